@@ -1,0 +1,11 @@
+"""The built-in data sets. A source goes to the first that recognises it."""
+
+from lbt_harness import Register, hookimpl
+
+
+@hookimpl
+def register_datasets(register: Register) -> None:
+    register("demo", f"{__name__}.demo:Demo", default=True)
+    register("detrac", f"{__name__}.detrac:Detrac")
+    register("motchallenge", f"{__name__}.motchallenge:MotChallenge")
+    register("video", f"{__name__}.video:Video")

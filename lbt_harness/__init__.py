@@ -1,0 +1,86 @@
+"""A plugin-based harness for multi-object tracking. Each name is imported on first use, to keep start-up short."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from lbt_harness.contracts import (
+        CONTRACT,
+        NO_CLASS,
+        Array,
+        Context,
+        Dataset,
+        Detections,
+        Detector,
+        Embedder,
+        FollowingTracker,
+        Frame,
+        Localizations,
+        Localizer,
+        Options,
+        Origin,
+        Protocol,
+        Sequence,
+        Sight,
+        Table,
+        Tracker,
+        Tracks,
+        Truth,
+    )
+    from lbt_harness.errors import HarnessError, InputError, PluginError, UsageError
+    from lbt_harness.hookspecs import Register, hookimpl
+    from lbt_harness.running import run
+    from lbt_harness.scoring import score
+    from lbt_harness.streaming import Stream
+    from lbt_harness.studies import study
+
+__all__ = [
+    "CONTRACT",
+    "NO_CLASS",
+    "Array",
+    "Context",
+    "Dataset",
+    "Detections",
+    "Detector",
+    "Embedder",
+    "FollowingTracker",
+    "Frame",
+    "HarnessError",
+    "InputError",
+    "Localizations",
+    "Localizer",
+    "Options",
+    "Origin",
+    "PluginError",
+    "Protocol",
+    "Register",
+    "Sequence",
+    "Sight",
+    "Stream",
+    "Table",
+    "Tracker",
+    "Tracks",
+    "Truth",
+    "UsageError",
+    "hookimpl",
+    "run",
+    "score",
+    "study",
+]
+
+_HOMES = {
+    **dict.fromkeys(__all__, "contracts"),
+    **dict.fromkeys(["HarnessError", "InputError", "PluginError", "UsageError"], "errors"),
+    **dict.fromkeys(["Register", "hookimpl"], "hookspecs"),
+    "run": "running",
+    "score": "scoring",
+    "Stream": "streaming",
+    "study": "studies",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

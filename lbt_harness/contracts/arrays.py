@@ -1,0 +1,176 @@
+"""The arrays that describe a frame, and the table that describes a sequence."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, fields
+from enum import IntEnum
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Array: TypeAlias = NDArray[Any]
+
+NO_CLASS = -1
+
+
+class Origin(IntEnum):
+    """Where an output box came from."""
+
+    DETECTED = 0
+    LOCALIZED = 1
+    COASTED = 2
+    INTERPOLATED = 3
+
+
+class Sight(IntEnum):
+    """What a localizer saw of an object."""
+
+    VISIBLE = 0
+    HIDDEN = 1
+    GONE = 2
+
+
+@dataclass(slots=True)
+class Frame:
+    index: int
+    """Position in the source, from 0. Kept frames of a thinned sequence keep their positions."""
+    time: float
+    image: Array | None = None
+    """Height x width x 3, uint8, BGR. None unless some plugin needs images."""
+    cues: dict[str, Any] = field(default_factory=dict)
+    """What plugins have worked out about the frame as a whole, such as `camera`, or its copy on a GPU."""
+
+    @property
+    def pixels(self) -> Array:
+        """The image, for a plugin that declares that it needs images."""
+        if self.image is None:
+            raise ValueError("the frame was not decoded; add 'images' to the plugin's needs")
+        return self.image
+
+
+class _Rows:
+    """Columns of one length. Indexing with a mask, a slice or indices takes those rows of each."""
+
+    __slots__ = ()
+    boxes: Array
+
+    def __len__(self) -> int:
+        return len(self.boxes)
+
+    def __getitem__(self, rows: Any) -> Self:
+        columns = (getattr(self, each.name) for each in fields(self))  # type: ignore[arg-type]
+        return type(self)(*({k: v[rows] for k, v in c.items()} if isinstance(c, dict) else c[rows] for c in columns))
+
+
+def _boxes(values: ArrayLike) -> Array:
+    boxes = np.ascontiguousarray(values, dtype=np.float64)
+    return boxes if boxes.size else boxes.reshape(0, 4)
+
+
+def _column(values: ArrayLike | None, count: int, default: float, dtype: type) -> Array:
+    return np.full(count, default, dtype) if values is None else np.ascontiguousarray(values, dtype)
+
+
+@dataclass(slots=True)
+class Detections(_Rows):
+    """What a detector found in one frame. `of` builds one from lists or arrays of any type."""
+
+    boxes: Array
+    scores: Array
+    classes: Array
+    cues: dict[str, Array] = field(default_factory=dict)
+    """Extra rows by name: `embedding` (n x k, unit length), `displacement` (n x 2, to the centre one frame before)."""
+
+    @classmethod
+    def of(
+        cls, boxes: ArrayLike = (), scores: ArrayLike | None = None, classes: ArrayLike | None = None, **cues: Array
+    ) -> Self:
+        boxes = _boxes(boxes)
+        count = len(boxes)
+        return cls(boxes, _column(scores, count, 1, np.float64), _column(classes, count, NO_CLASS, np.int64), cues)
+
+
+@dataclass(slots=True)
+class Tracks(_Rows):
+    """The objects reported in one frame. `of` builds one from lists or arrays of any type."""
+
+    ids: Array
+    boxes: Array
+    scores: Array
+    classes: Array
+    origins: Array
+    """An `Origin` for each box, as int8."""
+
+    @classmethod
+    def of(
+        cls,
+        ids: ArrayLike = (),
+        boxes: ArrayLike = (),
+        scores: ArrayLike | None = None,
+        classes: ArrayLike | None = None,
+        origins: ArrayLike | None = None,
+    ) -> Self:
+        ids = np.ascontiguousarray(ids, np.int64)
+        count = len(ids)
+        return cls(
+            ids,
+            _boxes(boxes),
+            _column(scores, count, 1, np.float64),
+            _column(classes, count, NO_CLASS, np.int64),
+            _column(origins, count, Origin.DETECTED, np.int8),
+        )
+
+
+@dataclass(slots=True)
+class Localizations(_Rows):
+    """A localizer's answer, one row for each prior that it was given, in the same order."""
+
+    ids: Array
+    boxes: Array
+    confidences: Array
+    """From 0 to 1: how sure the localizer is that the box is this object."""
+    spreads: Array
+    """n x 4 standard deviations, in pixels, of centre x, centre y, width and height."""
+    sights: Array
+    """A `Sight` for each row, as int8. The box counts only where it is `VISIBLE`."""
+
+
+@dataclass(slots=True)
+class Table(_Rows):
+    """All the boxes of a sequence, sorted by frame: ground truth, stored detections or results."""
+
+    frames: Array
+    """`Frame.index` of each row."""
+    ids: Array
+    boxes: Array
+    scores: Array
+    classes: Array
+    origins: Array
+    cues: dict[str, Array] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, frames: ArrayLike, tracks: Tracks, **cues: Array) -> Self:
+        """Rows in any order. The order within a frame is kept."""
+        frames = np.asarray(frames, np.int64)
+        table = cls(frames, tracks.ids, tracks.boxes, tracks.scores, tracks.classes, tracks.origins, cues)
+        return table if (frames[1:] >= frames[:-1]).all() else table[np.argsort(frames, kind="stable")]
+
+    @classmethod
+    def join(cls, tables: Iterable[Self]) -> Self:
+        """The rows of several tables, without their cues."""
+        parts = [cls.of((), Tracks.of()), *tables]
+        frames, *columns = (np.concatenate([getattr(part, each.name) for part in parts]) for each in fields(cls)[:-1])
+        return cls.of(frames, Tracks(*columns))
+
+    def span(self, index: int) -> slice:
+        """The rows of one frame."""
+        return slice(self.frames.searchsorted(index), self.frames.searchsorted(index + 1))
+
+    def tracks(self, index: int) -> Tracks:
+        rows = self.span(index)
+        return Tracks(self.ids[rows], self.boxes[rows], self.scores[rows], self.classes[rows], self.origins[rows])
+
+    def detections(self, index: int) -> Detections:
+        rows = self.span(index)
+        cues = {name: cue[rows] for name, cue in self.cues.items()}
+        return Detections(self.boxes[rows], self.scores[rows], self.classes[rows], cues)

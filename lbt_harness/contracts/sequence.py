@@ -1,0 +1,77 @@
+"""One sequence of a data set, and its ground truth."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from lbt_harness.contracts.arrays import Array, Table
+from lbt_harness.errors import InputError
+
+
+@dataclass(frozen=True)
+class Protocol:
+    """The rules by which a data set is scored. They are recorded with every score."""
+
+    name: str = "plain"
+    iou: float = 0.5
+    """The overlap that CLEAR and Identity count as a match."""
+    classes: tuple[int, ...] | None = None
+    """The ground-truth classes that are scored. None scores all."""
+    distractors: tuple[int, ...] = ()
+    """Results that match ground truth of these classes are removed before scoring."""
+
+
+@dataclass(frozen=True)
+class Truth:
+    table: Table
+    """Every labelled box. A score of 0 marks a box that is to be ignored."""
+    protocol: Protocol = Protocol()
+    ignored_regions: Array = field(default_factory=lambda: np.empty((0, 4)))
+
+    def scored(self) -> Table:
+        """The boxes that a tracker is asked to find."""
+        keep = self.table.scores != 0
+        if self.protocol.classes is not None:
+            keep &= np.isin(self.table.classes, self.protocol.classes)
+        return self.table[keep]
+
+
+class Sequence:
+    """Subclass this, set `name` and `length`, and override what the source can offer. Creating one must be cheap."""
+
+    name: str
+    length: int
+    fps: float | None = None
+    size: tuple[int, int] | None = None
+    """Width and height of the images, where known."""
+    has_images: bool = False
+    class_names: Mapping[int, str] = {}
+    """The classes that are scored, by id. A detector reports these ids for these names."""
+    detector: str | None = None
+    """The detector to use when the user names none, such as `public` where detections are stored."""
+
+    def times(self) -> Array | None:
+        """Each frame's timestamp in seconds, where frames are not simply 1 / fps apart."""
+        return None
+
+    def images(self, indices: Array) -> Iterator[Array]:
+        """The BGR images at the rising `indices`, decoded one at a time."""
+        raise InputError(f"{self.name} has no images")
+
+    def image_path(self, index: int) -> Path | None:
+        """The file that holds one image, where there is one."""
+        return None
+
+    def truth(self) -> Truth | None:
+        """Ground truth, for scoring, training and the `truth` detector alone."""
+        return None
+
+    def detections(self, name: str | None = None) -> Table:
+        """Stored detections with their scores as stored: the default set, or the one called `name`."""
+        raise InputError(f"{self.name} has no stored detections; choose another --detector")
+
+    def files(self) -> list[Path]:
+        """Every file that the sequence is read from. A study reruns its cells when one changes."""
+        return []

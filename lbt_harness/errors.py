@@ -1,0 +1,28 @@
+"""Failures that a user can act on. Each message is one line: the cause, then the remedy."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class HarnessError(Exception):
+    """Any failure that needs no traceback. The command line exits with 1."""
+
+
+class UsageError(HarnessError):
+    """A wrong call: an unknown name, option or value. The command line exits with 2."""
+
+
+class InputError(HarnessError):
+    """A file that cannot be read as it stands. The message names the file, the line and the cause."""
+
+
+class PluginError(HarnessError):
+    """A plugin that failed to load, raised, or broke its contract."""
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """The remedy for an unknown name: the nearest known one, or else all of them."""
+    names = sorted(known)
+    if near := get_close_matches(name, names, n=1):
+        return f"did you mean '{near[0]}'?"
+    return f"choose from {', '.join(names)}" if names else "there are none"

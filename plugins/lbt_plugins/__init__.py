@@ -1,0 +1,1 @@
+"""The built-in trackers, detectors, localizers and embedders. The core finds them by entry point."""

@@ -1,0 +1,8 @@
+"""The built-in embedders, and suppliers of other cues."""
+
+from lbt_harness import Register, hookimpl
+
+
+@hookimpl
+def register_embedders(register: Register) -> None:
+    register("timm", f"{__name__}.timm:TimmEmbedder", default=True)

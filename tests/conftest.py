@@ -1,0 +1,21 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real data sets. Tests that use it skip where $LBT_HARNESS_DATA is unset, but never in CI."""
+    if "LBT_HARNESS_DATA" not in os.environ and not os.environ.get("LBT_HARNESS_REQUIRE_DATA"):
+        pytest.skip("set LBT_HARNESS_DATA to a folder of real data sets")
+    return Path(os.environ["LBT_HARNESS_DATA"])
+
+
+@pytest.fixture(autouse=True)
+def own_cache(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("LBT_HARNESS_CACHE", str(tmp_path_factory.mktemp("cache")))
