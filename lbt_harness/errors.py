@@ -1,6 +1,7 @@
 """Failures that a user can act on. Each message is one line: the cause, then the remedy."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -26,3 +27,20 @@ def suggest(name: str, known: Iterable[str]) -> str:
     if near := get_close_matches(name, names, n=1):
         return f"did you mean '{near[0]}'?"
     return f"choose from {', '.join(names)}" if names else "there are none"
+
+
+def describe(error: BaseException) -> str:
+    """An error as one line."""
+    text = " ".join(str(error).split())
+    return text if isinstance(error, HarnessError) else f"{type(error).__name__}: {text}".removesuffix(": ")
+
+
+@contextmanager
+def blame(culprit: str) -> Iterator[None]:
+    """Turn whatever someone else's code raises into a `PluginError` that names it."""
+    try:
+        yield
+    except HarnessError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise PluginError(f"{culprit}: {describe(error)}") from error

@@ -4,12 +4,13 @@ import typing
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar, Literal, TypeVar
+from typing import Any, ClassVar, Literal, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator
 
 from lbt_harness.contracts.arrays import Array, Detections, Frame, Localizations, Table, Tracks
 from lbt_harness.contracts.sequence import Sequence
+from lbt_harness.errors import UsageError, suggest
 
 CONTRACT = 1
 """The version of these contracts. It rises only when a plugin written for the last one would break."""
@@ -30,6 +31,33 @@ class Options(BaseModel):
     model_config = ConfigDict(
         extra="forbid", frozen=True, use_attribute_docstrings=True, allow_inf_nan=False, defer_build=True
     )
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _from_text(cls, value: Any, info: ValidationInfo) -> Any:
+        """On the command line a list is written `a,b` and an absent value `none`."""
+        if not isinstance(value, str):
+            return value
+        annotation = cls.model_fields[str(info.field_name)].annotation
+        allowed = (annotation, *typing.get_args(annotation))
+        if value.lower() == "none" and type(None) in allowed:
+            return None
+        listed = any(typing.get_origin(each) in (tuple, list) for each in allowed)
+        return [item.strip() for item in value.split(",")] if listed else value
+
+    @classmethod
+    def parse(cls, values: Mapping[str, Any], owner: str) -> Self:
+        """Validate `values`, or raise a one-line `UsageError` that names `owner`."""
+        for key in values:
+            if key not in cls.model_fields:
+                raise UsageError(f"{owner} has no option '{key}'; {suggest(key, cls.model_fields)}")
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            first = error.errors()[0]
+            cause = first["msg"].removeprefix("Value error, ")
+            given = "" if first["type"] == "missing" else f"={first['input']}"
+            raise UsageError(f"{owner}: {first['loc'][0]}{given}: {cause}" if first["loc"] else f"{owner}: {cause}") from None
 
 
 @dataclass
@@ -73,6 +101,11 @@ class Plugin:
     def __init__(self, options: Any, context: Context) -> None:
         self.options = options
         self.context = context
+
+    @classmethod
+    def lesson(cls, options: Any, context: Context, from_scratch: bool) -> Any:
+        """A `lbt_harness.kit.lesson.Lesson`, if `lbt-harness train` can train this plugin."""
+        return None
 
 
 class Detector(Plugin):

@@ -1,0 +1,40 @@
+"""Progress on standard error: a bar on a terminal, and an occasional line anywhere else."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+SECONDS_A_LINE = 15
+
+
+@contextmanager
+def progress_bar(title: str, total: int, shown: bool) -> Iterator[Callable[..., None]]:
+    """Yields `report(done, note="")`."""
+    if not shown:
+        yield lambda done, note="": None
+    elif sys.stderr.isatty():
+        yield from _bar(title, total)
+    else:
+        yield _Lines(title, total)
+
+
+def _bar(title: str, total: int) -> Iterator[Callable[..., None]]:
+    from rich import progress
+    from rich.console import Console
+
+    text = [progress.TextColumn(f"{{task.{name}}}", markup=False) for name in ("description", "fields[note]")]
+    columns = text[0], progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeRemainingColumn(), text[1]
+    with progress.Progress(*columns, console=Console(stderr=True), transient=True, refresh_per_second=4) as bar:
+        task = bar.add_task(title, total=total, note="")
+        yield lambda done, note="": bar.update(task, completed=done, note=note)
+
+
+class _Lines:
+    def __init__(self, title: str, total: int) -> None:
+        self.title, self.total, self.last = title, total, time.monotonic()
+
+    def __call__(self, done: int, note: str = "") -> None:
+        if time.monotonic() - self.last > SECONDS_A_LINE:
+            self.last = time.monotonic()
+            print(f"{self.title}: {done}/{self.total} {note}".rstrip(), file=sys.stderr, flush=True)

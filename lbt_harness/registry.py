@@ -1,0 +1,106 @@
+"""Finds plugins by entry point and in local files. Built-ins come the same way as anyone's."""
+
+import hashlib
+import sys
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import partial
+from importlib.metadata import entry_points
+from pathlib import Path
+from types import ModuleType
+
+import pluggy
+
+from lbt_harness import hookspecs
+from lbt_harness.choice import KINDS, Choice, Entry, Spec, parse_spec
+from lbt_harness.errors import HarnessError, PluginError, UsageError, blame, describe, suggest
+
+_HOOKS = {f"register_{kind}s": kind for kind in KINDS}
+
+
+@dataclass(frozen=True)
+class Problem:
+    message: str
+    breach: bool
+    """True for a broken rule, false for a package that merely failed to import."""
+
+
+class Registry:
+    """An installed package that fails is noted and the rest still work. A file that the user named must work."""
+
+    def __init__(self, files: Iterable[Path | str] = ()) -> None:
+        self._manager = pluggy.PluginManager(hookspecs.PROJECT)
+        self._manager.add_hookspecs(hookspecs)
+        self._entries: dict[tuple[str, str], Entry] = {}
+        self._clashes: dict[tuple[str, str], str] = {}
+        self.problems: list[Problem] = []
+        for point in entry_points(group=hookspecs.PROJECT):
+            package, version = (point.dist.name, point.dist.version) if point.dist else (point.module, "")
+            module = None
+            try:
+                with blame(f"{package} failed to import"):
+                    module = point.load()
+                self._register(module, package, version)
+            except HarnessError as error:
+                self.problems.append(Problem(describe(error), breach=module is not None))
+        for file in dict.fromkeys(Path(file).resolve() for file in files):
+            module, digest = _import_file(file)
+            self._register(module, file.name, digest)
+
+    def entries(self, kind: str) -> list[Entry]:
+        return [entry for entry in self._entries.values() if entry.kind == kind]
+
+    def entry(self, kind: str, name: str) -> Entry:
+        if (kind, name) in self._clashes:
+            raise PluginError(self._clashes[kind, name])
+        if (kind, name) not in self._entries:
+            remedy = suggest(name, (entry.name for entry in self.entries(kind)))
+            raise UsageError(f"no {kind} is called '{name}'; {remedy}" + "".join(f" ({p.message})" for p in self.problems))
+        return self._entries[kind, name]
+
+    def defaults(self, kind: str) -> list[Entry]:
+        """The harness's own come first, so that installing a package never changes what a command means."""
+        marked = (entry for entry in self.entries(kind) if entry.default)
+        return sorted(marked, key=lambda entry: entry.package != "lbt-harness")
+
+    def choose(self, kind: str, spec: Spec | None = None) -> Choice:
+        """The plugin that `spec` names with its options validated, or the default one."""
+        name, options = parse_spec(self.defaults(kind)[0].name if spec is None else spec)
+        entry = Entry(kind, name.__name__, name, name.__module__, "") if isinstance(name, type) else self.entry(kind, name)
+        return Choice(entry, entry.plugin.Options.parse(options, str(entry)))
+
+    def _register(self, module: object, package: str, version: str) -> None:
+        with blame(f"{package} failed to register"):
+            self._manager.register(module)
+            callers = self._manager.get_hookcallers(module) or []
+            if not callers:
+                raise PluginError(f"{package} registers nothing; mark register_trackers or another hook with @hookimpl")
+            for caller in callers:
+                if caller.name not in _HOOKS:
+                    raise PluginError(f"{package} has an unknown hook '{caller.name}'; {suggest(caller.name, _HOOKS)}")
+            others = self._manager.get_plugins() - {module}
+            for caller in callers:
+                register = partial(self._add, _HOOKS[caller.name], package, version)
+                self._manager.subset_hook_caller(caller.name, others)(register=register)
+
+    def _add(self, kind: str, package: str, version: str, name: str, plugin: type | str, *, default: bool = False) -> None:
+        entry = Entry(kind, name, plugin, package, version, default)
+        if (first := self._entries.setdefault((kind, name), entry)) is not entry:
+            self._clashes[kind, name] = f"{entry} is registered by both {first.package} and {package}; rename or remove one"
+            raise PluginError(self._clashes[kind, name])
+
+
+def _import_file(file: Path) -> tuple[ModuleType, str]:
+    """Run the source itself, never cached bytecode, which can miss a quick edit. Returns its digest too."""
+    if not file.is_file():
+        raise UsageError(f"plugin file {file} does not exist")
+    source = file.read_bytes()
+    digest = hashlib.sha256(source).hexdigest()[:12]
+    module = ModuleType(f"lbt_harness_local_{digest}")
+    module.__file__ = str(file)
+    sys.modules[module.__name__] = module
+    if str(file.parent) not in sys.path:
+        sys.path.append(str(file.parent))
+    with blame(f"{file.name} failed to import"):
+        exec(compile(source, file, "exec"), vars(module))
+    return module, digest

@@ -1,0 +1,89 @@
+"""`train`: a localizer or a detector, from generated scenes, ground truth, or a detector's tracks."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from lbt_harness.choice import Spec
+from lbt_harness.contracts import Context, Sequence, Table
+from lbt_harness.errors import UsageError
+from lbt_harness.kit.devices import resolve_device
+from lbt_harness.progress import progress_bar
+from lbt_harness.registry import Registry
+from lbt_harness.sources import open_source
+
+
+def train(
+    kind: str,
+    source: Path | str | None = None,
+    *,
+    out: Path | str,
+    model: Spec | None = None,
+    dataset: Spec | None = None,
+    sequence: Iterable[str] = (),
+    detector: Spec | None = None,
+    steps: int | None = None,
+    batch_size: int | None = None,
+    learning_rate: float | None = None,
+    seed: int = 0,
+    from_scratch: bool = False,
+    device: str = "auto",
+    overwrite: bool = False,
+    plugin: Iterable[Path | str] = (),
+    progress: bool = False,
+) -> dict[str, float]:
+    """Train a `localizer` or `detector`, write its weights to `out`, and return the validation figures.
+
+    Labels are the ground truth. Where there is none, or `detector` is named, they are that detector's tracks.
+    After an interrupt, the same call goes on from the last checkpoint.
+    """
+    out, source, registry = Path(out), None if source is None else Path(source), Registry(plugin)
+    if out.exists() and not overwrite:
+        raise UsageError(f"{out} exists; choose another --out, or pass --overwrite")
+    choice, device = registry.choose(kind, model), resolve_device(device)
+
+    import torch
+
+    from lbt_harness.training.clips import Clips
+    from lbt_harness.training.loop import Trainer
+
+    torch.manual_seed(seed)
+    lesson = choice.entry.plugin.lesson(choice.options, Context(device=device, registry=registry), from_scratch)
+    if lesson is None:
+        raise UsageError(f"{choice} cannot be trained; choose another --model")
+    lesson.batch_size, lesson.learning_rate = batch_size or lesson.batch_size, learning_rate or lesson.learning_rate
+    data, sequences = open_source(registry, source, dataset or (None if source else lesson.scenes), list(sequence))
+    lesson.prepare(sequences[0].class_names)
+    recipe: dict[str, Any] = {
+        "model": choice.label,
+        "source": source and source.resolve().name,
+        "dataset": data.label,
+        "sequences": list(sequence),
+        "labels": detector and str(detector),
+        "steps": steps or lesson.steps,
+        "batch_size": lesson.batch_size,
+        "learning_rate": lesson.learning_rate,
+        "seed": seed,
+        "from_scratch": from_scratch,
+    }
+
+    def label(sequence: Sequence) -> Table:
+        truth = None if detector else sequence.truth()
+        return truth.scored() if truth else _tracked(registry, sequence, detector, device, progress)
+
+    checkpoint = out.with_name(f"{out.name}.checkpoint")
+    trainer = Trainer(lesson, Clips(sequences, label), device, recipe, checkpoint)
+    with progress_bar(f"Training {choice.entry.name}", recipe["steps"], progress) as report:
+        figures = trainer.train(report)
+    trainer.weights(figures).save(out)
+    checkpoint.unlink()
+    return figures
+
+
+def _tracked(registry: Registry, sequence: Sequence, detector: Spec | None, device: str, progress: bool) -> Table:
+    from lbt_harness.running import track_sequence
+    from lbt_harness.settings import Recipe, Settings
+
+    recipe = Recipe(registry, Settings(detector=detector, device=device, smooth=True))
+    return replace(track_sequence(recipe, sequence, progress).table, cues={})
