@@ -1,13 +1,16 @@
 """A registered plugin, and one chosen with its options."""
 
 import re
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, TypeAlias
 
 from lbt_harness.contracts import CONTRACT, Context, Dataset, Detector, Embedder, Localizer, Options, Plugin, Tracker
+from lbt_harness.digests import code_digest, files_digest
 from lbt_harness.errors import PluginError, UsageError, blame
 
 KINDS: dict[str, type[Plugin]] = {
@@ -71,6 +74,10 @@ class Entry:
             )
         return plugin
 
+    @cached_property
+    def code(self) -> str:
+        return code_digest(sys.modules[self.plugin.__module__])
+
 
 @dataclass(frozen=True)
 class Choice:
@@ -90,6 +97,12 @@ class Choice:
     def build(self, context: Context) -> Any:
         with blame(f"{self} failed to start"):
             return self.entry.plugin(self.options, context)
+
+    def identity(self) -> list[Any]:
+        """All that decides what it does: its code, its options, and the files and folders that they name."""
+        named = [value for _, value in self.options if isinstance(value, Path)]
+        files = [file for path in named for file in (sorted(path.rglob("*")) if path.is_dir() else [path]) if file.is_file()]
+        return [self.entry.name, self.entry.code, self.options.model_dump(mode="json"), files_digest(files)]
 
     def record(self) -> dict[str, Any]:
         entry, options = self.entry, self.options.model_dump(mode="json")

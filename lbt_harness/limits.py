@@ -6,6 +6,8 @@ FRAMES = 10_000_000
 BOXES_A_FRAME = 10_000
 PIXELS = 100_000_000
 GRID_CELLS = 100_000
+COORDINATE = 1_000_000_000
+FILE_BYTES = 1_000_000_000
 
 
 def require(amount: float, limit: int, what: str, source: object) -> None:

@@ -61,6 +61,9 @@ class _Rows:
         columns = (getattr(self, each.name) for each in fields(self))  # type: ignore[arg-type]
         return type(self)(*({k: v[rows] for k, v in c.items()} if isinstance(c, dict) else c[rows] for c in columns))
 
+    def copy(self) -> Self:
+        return self[np.arange(len(self))]
+
 
 def _boxes(values: ArrayLike) -> Array:
     boxes = np.ascontiguousarray(values, dtype=np.float64)
@@ -88,6 +91,11 @@ class Detections(_Rows):
         boxes = _boxes(boxes)
         count = len(boxes)
         return cls(boxes, _column(scores, count, 1, np.float64), _column(classes, count, NO_CLASS, np.int64), cues)
+
+    @classmethod
+    def join(cls, parts: list[Self]) -> Self:
+        columns = (np.concatenate([getattr(part, name) for part in parts]) for name in ("boxes", "scores", "classes"))
+        return cls.of(*columns, **{name: np.concatenate([part.cues[name] for part in parts]) for name in parts[0].cues})
 
 
 @dataclass(slots=True)
@@ -120,6 +128,9 @@ class Tracks(_Rows):
             _column(origins, count, Origin.DETECTED, np.int8),
         )
 
+    def copy(self) -> Self:
+        return type(self)(self.ids.copy(), self.boxes.copy(), self.scores.copy(), self.classes.copy(), self.origins.copy())
+
 
 @dataclass(slots=True)
 class Localizations(_Rows):
@@ -133,6 +144,12 @@ class Localizations(_Rows):
     """n x 4 standard deviations, in pixels, of centre x, centre y, width and height."""
     sights: Array
     """A `Sight` for each row, as int8. The box counts only where it is `VISIBLE`."""
+
+    @classmethod
+    def unseen(cls, priors: Tracks) -> Self:
+        """No measurement for any prior: an answer to fill in."""
+        count = len(priors)
+        return cls(priors.ids, priors.boxes.copy(), np.zeros(count), np.ones((count, 4)), np.full(count, Sight.HIDDEN, np.int8))
 
 
 @dataclass(slots=True)
@@ -161,6 +178,19 @@ class Table(_Rows):
         parts = [cls.of((), Tracks.of()), *tables]
         frames, *columns = (np.concatenate([getattr(part, each.name) for part in parts]) for each in fields(cls)[:-1])
         return cls.of(frames, Tracks(*columns))
+
+    @classmethod
+    def stack(cls, frames: Iterable[tuple[int, Tracks]]) -> Self:
+        """From each frame's index and tracks."""
+        indices, parts = zip((0, Tracks.of()), *frames, strict=True)
+        columns = (np.concatenate([getattr(part, each.name) for part in parts]) for each in fields(Tracks))
+        return cls.of(np.repeat(indices, [len(part) for part in parts]), Tracks.of(*columns))
+
+    def repeated(self) -> int | None:
+        """A row whose id has already stood in its frame, if there is one."""
+        order = np.lexsort((self.ids, self.frames))
+        again = (np.diff(self.frames[order]) == 0) & (np.diff(self.ids[order]) == 0) & (self.ids[order[1:]] >= 0)
+        return int(order[1:][again][0]) if again.any() else None
 
     def span(self, index: int) -> slice:
         """The rows of one frame."""

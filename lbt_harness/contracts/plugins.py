@@ -108,7 +108,14 @@ class Plugin:
         return None
 
 
-class Detector(Plugin):
+class _Cacheable(Plugin):
+    stateful: bool = False
+    """True if its answer depends on more than the pixels that it is given, such as earlier frames. It is never cached."""
+    fingerprint: str | None = None
+    """Identifies its weights. With one, its answers are cached between runs; without, only within a study."""
+
+
+class Detector(_Cacheable):
     supplies: frozenset[str] = frozenset()
     """The cues that come with its detections."""
     batch: int = 1
@@ -121,7 +128,7 @@ class Detector(Plugin):
         raise NotImplementedError
 
 
-class Embedder(Plugin):
+class Embedder(_Cacheable):
     """Adds cues to a frame's detections: embeddings, or any other."""
 
     supplies: frozenset[str] = frozenset({"embedding"})
@@ -156,8 +163,8 @@ class Tracker(Plugin):
         """Take one frame's detections, which may be none, and report the objects in it."""
         raise NotImplementedError
 
-    def finish(self, results: Table) -> Table:
-        """The offline step, run once on all that was reported if `offline` is set."""
+    def finish(self, results: Table, frames: Array) -> Table:
+        """The offline step, run once if `offline` is set, on all that was reported and the indices of all frames."""
         return results
 
 

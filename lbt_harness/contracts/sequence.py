@@ -30,12 +30,13 @@ class Truth:
     protocol: Protocol = Protocol()
     ignored_regions: Array = field(default_factory=lambda: np.empty((0, 4)))
 
+    def counts(self, rows: Table) -> Array:
+        """The mask of the rows that a tracker is asked to find."""
+        wanted = self.protocol.classes is None or np.isin(rows.classes, self.protocol.classes)
+        return (rows.scores != 0) & wanted
+
     def scored(self) -> Table:
-        """The boxes that a tracker is asked to find."""
-        keep = self.table.scores != 0
-        if self.protocol.classes is not None:
-            keep &= np.isin(self.table.classes, self.protocol.classes)
-        return self.table[keep]
+        return self.table[self.counts(self.table)]
 
 
 class Sequence:
@@ -43,6 +44,8 @@ class Sequence:
 
     name: str
     length: int
+    length_source: str | None = None
+    """What states the length, for messages. None if it is only inferred from the labels, so results may run past it."""
     fps: float | None = None
     size: tuple[int, int] | None = None
     """Width and height of the images, where known."""

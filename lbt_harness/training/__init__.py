@@ -1,7 +1,6 @@
 """`train`: a localizer or a detector, from generated scenes, ground truth, or a detector's tracks."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +10,7 @@ from lbt_harness.errors import UsageError
 from lbt_harness.kit.devices import resolve_device
 from lbt_harness.progress import progress_bar
 from lbt_harness.registry import Registry
+from lbt_harness.results import require_writable
 from lbt_harness.sources import open_source
 
 
@@ -41,7 +41,8 @@ def train(
     out, source, registry = Path(out), None if source is None else Path(source), Registry(plugin)
     if out.exists() and not overwrite:
         raise UsageError(f"{out} exists; choose another --out, or pass --overwrite")
-    choice, device = registry.choose(kind, model), resolve_device(device)
+    require_writable(out.parent)
+    choice, device = registry.choose(kind, model or _trainable(registry, kind)), resolve_device(device)
 
     import torch
 
@@ -81,9 +82,14 @@ def train(
     return figures
 
 
+def _trainable(registry: Registry, kind: str) -> str:
+    """The first plugin of its kind that has a lesson."""
+    return next(entry.name for entry in registry.entries(kind) if "lesson" in vars(entry.plugin))
+
+
 def _tracked(registry: Registry, sequence: Sequence, detector: Spec | None, device: str, progress: bool) -> Table:
-    from lbt_harness.running import track_sequence
+    from lbt_harness.pipeline.sequences import track_sequence
     from lbt_harness.settings import Recipe, Settings
 
     recipe = Recipe(registry, Settings(detector=detector, device=device, smooth=True))
-    return replace(track_sequence(recipe, sequence, progress).table, cues={})
+    return track_sequence(recipe, sequence, progress).table

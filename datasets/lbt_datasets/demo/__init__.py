@@ -65,7 +65,7 @@ class Generated(lbt.Sequence):
 
     def truth(self) -> lbt.Truth:
         tracks, shown = zip(*(self.scene.labelled(index / self.fps) for index in range(self.length)), strict=True)
-        table = lbt.Table.join(lbt.Table.of(np.full(len(each), index), each) for index, each in enumerate(tracks))
+        table = lbt.Table.stack(enumerate(tracks))
         table.cues["visibility"] = np.concatenate(shown)
         return lbt.Truth(table, lbt.Protocol(classes=tuple(self.class_names)))
 

@@ -1,0 +1,144 @@
+"""MOTChallenge folders: MOT15, MOT16, MOT17, MOT20, DanceTrack, and users' own."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+import lbt_harness as lbt
+from lbt_datasets.images import LabelledImages
+from lbt_datasets.seqinfo import read_seqinfo
+from lbt_harness.errors import suggest
+from lbt_harness.formats import mot
+from lbt_harness.formats.folders import TABLE_SUFFIXES, child, children, table_file
+from lbt_harness.formats.text import read_text
+
+PROTOCOLS = {
+    "plain": lbt.Protocol(),
+    "MOT15": lbt.Protocol("MOT15"),
+    "MOT17": lbt.Protocol("MOT17", classes=(1,), distractors=(2, 7, 8, 12)),
+    "MOT20": lbt.Protocol("MOT20", classes=(1,), distractors=(2, 6, 7, 8, 12)),
+    "DanceTrack": lbt.Protocol("DanceTrack"),
+}
+OFFICIAL_NAMES = {
+    "MOT15": r"ADL-Rundle-\d|AVG-TownCentre|ETH-[A-Za-z]+\d?|KITTI-\d\d|PETS09-S2L\d|TUD-[A-Za-z]+|Venice-\d",
+    "MOT17": r"MOT1[67]-\d\d(\b|_).*",
+    "MOT20": r"MOT20-\d\d(\b|_).*",
+    "DanceTrack": r"dancetrack\d{4}",
+}
+
+
+class MotChallenge(lbt.Dataset):
+    """MOTChallenge folders, from the root, a split or one sequence; or one ground-truth file."""
+
+    class Options(lbt.Options):
+        protocol: Literal["auto", "plain", "MOT15", "MOT17", "MOT20", "DanceTrack"] = "auto"
+        """The scoring rules. `auto` takes a benchmark's own for its official sequence names, and otherwise `plain`."""
+        classes: tuple[int, ...] | None = None
+        """Score only these ground-truth classes."""
+        distractors: tuple[int, ...] | None = None
+        """Remove results that match ground truth of these classes."""
+        iou: float = Field(0.5, gt=0, le=1)
+        """The overlap of a match, for CLEAR and Identity."""
+        class_column: bool | None = None
+        """Whether column 8 is a class. By default it is, unless the rows end in world coordinates."""
+        first_frame: int = Field(1, ge=0, le=1)
+        """The number of the first frame in the ground truth and the detections."""
+
+    def recognises(self, source: Path) -> bool:
+        return source.suffix.lower() in TABLE_SUFFIXES if source.is_file() else any(_sequence_folders(source))
+
+    def sequences(self, source: Path | None) -> list[lbt.Sequence]:
+        if source is None:
+            raise lbt.UsageError("the motchallenge data set needs a SOURCE")
+        source = source.resolve() if source.name in ("", "..") else source
+        if source.is_file():
+            parent = source.absolute().parent
+            home = parent.parent if parent.name.lower() == "gt" and source.stem.lower().startswith("gt") else None
+            return [MotSequence(home, self.options, source)]
+        folders = list(_sequence_folders(source))
+        loose = [] if folders else children(source, TABLE_SUFFIXES)
+        return [*(MotSequence(folder, self.options) for folder in folders), *(MotSequence(None, self.options, file) for file in loose)]
+
+
+def _sequence_folders(folder: Path, depth: int = 3) -> Iterator[Path]:
+    labelled = (children(child(folder, name), TABLE_SUFFIXES) for name in ("gt", "det"))
+    if child(folder, "seqinfo.ini", "img1") or any(labelled):
+        yield folder
+    elif depth:
+        for each in children(folder):
+            if each.is_dir():
+                yield from _sequence_folders(each, depth - 1)
+
+
+class MotSequence(LabelledImages):
+    def __init__(self, folder: Path | None, options: MotChallenge.Options, truth_file: Path | None = None) -> None:
+        self.options, self.info_file = options, child(folder, "seqinfo.ini")
+        self.info = read_seqinfo(self.info_file)
+        super().__init__(folder.name if folder else truth_file.stem if truth_file else "", child(folder, self.info.image_folder))
+        self.fps, self.size = self.info.fps, self.info.size
+        self.truth_file = truth_file or table_file(child(folder, "gt"), "gt")
+        self.labels_file, self.detections_folder = child(child(folder, "gt"), "labels.txt"), child(folder, "det")
+        self.detector = "public" if children(self.detections_folder, TABLE_SUFFIXES) else None
+        self.length_source = str(self.info_file) if self.info.length else f"the images in {self.image_folder}" if self.paths else None
+        stated = self.info.length or self.image_count or None
+        self.extent = mot.Extent(stated, self.length_source or "", options.first_frame)
+        self._detections: dict[Path, lbt.Table] = {}
+
+    @cached_property
+    def length(self) -> int:  # type: ignore[override]
+        if self.extent.length:
+            return self.extent.length
+        tables = [self.detections(file.name) for file in children(self.detections_folder, TABLE_SUFFIXES)]
+        tables += [self._truth.table] if self._truth else []
+        return 1 + max((int(table.frames.max(initial=0)) for table in tables), default=0)
+
+    @cached_property
+    def protocol(self) -> lbt.Protocol:
+        options, names = self.options, (self.name, self.info.name)
+        official = (key for key, pattern in OFFICIAL_NAMES.items() if any(re.fullmatch(pattern, name, re.IGNORECASE) for name in names))
+        rules = PROTOCOLS[next(official, "plain") if options.protocol == "auto" else options.protocol]
+        distractors = rules.distractors if options.distractors is None else options.distractors
+        return replace(rules, iou=options.iou, classes=options.classes or rules.classes, distractors=distractors)
+
+    @cached_property
+    def class_names(self) -> dict[int, str]:  # type: ignore[override]
+        if self.protocol.name != "plain":
+            return {1: "person"}
+        names = read_text(self.labels_file).strip().splitlines() if self.labels_file else []
+        return {key: name.strip() for key, name in enumerate(names, 1) if key in (self.protocol.classes or [key])}
+
+    def truth(self) -> lbt.Truth | None:
+        return self._truth
+
+    @cached_property
+    def _truth(self) -> lbt.Truth | None:
+        if self.truth_file is None:
+            return None
+        protocol = self.protocol
+        table = mot.read_truth(self.truth_file, self.extent, False if protocol.name == "MOT15" else self.options.class_column)
+        if (table.classes <= 0).all() and not self.options.classes:  # No row has a class, so none can be left out by it.
+            protocol = replace(protocol, classes=None, distractors=())
+        elif protocol.classes is None and protocol.distractors:
+            protocol = replace(protocol, classes=tuple(np.setdiff1d(table.classes, protocol.distractors).tolist()))
+        return lbt.Truth(table, protocol)
+
+    def detections(self, name: str | None = None) -> lbt.Table:
+        folder, stored = self.detections_folder, children(self.detections_folder, TABLE_SUFFIXES)
+        if not stored:
+            return super().detections(name)
+        file = child(folder, name or "det") or table_file(folder, name or "det") or (stored[0] if len(stored) == 1 and not name else None)
+        if file is None:
+            raise lbt.InputError(f"{folder} has no {name or 'det.txt'}; {suggest(name or '', (each.name for each in stored))} (--detector public:file=NAME)")
+        if file not in self._detections:
+            self._detections[file] = mot.read_detections(file, self.extent, self.options.class_column is not False)
+        return self._detections[file]
+
+    def files(self) -> list[Path]:
+        labels = (self.info_file, self.truth_file, self.labels_file, *children(self.detections_folder))
+        return [*(file for file in labels if file and file.is_file()), *self.paths]

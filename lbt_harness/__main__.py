@@ -1,0 +1,4 @@
+from lbt_harness.cli import main
+
+if __name__ == "__main__":
+    main(prog_name="lbt-harness")

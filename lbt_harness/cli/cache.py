@@ -1,0 +1,15 @@
+import click
+
+
+@click.command()
+@click.argument("action", type=click.Choice(["list", "clear"]), default="list")
+def cache(action: str) -> None:
+    """List or clear the cached detections and embeddings."""
+    from lbt_harness import cache as store
+    from lbt_harness.cli.tables import show_table
+    from lbt_harness.files import cache_folder
+
+    if action == "clear":
+        store.clear()
+    rows = [(row["plugin"], row["frames"], row["bytes"] / 1e6, row["seconds"]) for row in store.contents()]
+    show_table(("Plugin", "Frames", "MB", "Seconds saved"), rows, notes=[f"In {cache_folder()}"])

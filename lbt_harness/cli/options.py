@@ -1,0 +1,64 @@
+"""Options that several commands share."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
+from typing import Any
+
+import click
+
+PATH = click.Path(path_type=Path)
+
+
+def _note_debug(ctx: click.Context, _: click.Parameter, value: bool) -> None:
+    ctx.meta["debug"] = value or ctx.meta.get("debug")
+
+
+def together(*options: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    def apply(command: Any) -> Any:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return apply
+
+
+def given(options: dict[str, Any]) -> dict[str, Any]:
+    """What the user typed. The defaults live with the Python verbs."""
+    return {key: value for key, value in options.items() if value is not None and value != ()}
+
+
+@contextmanager
+def quiet() -> Iterator[None]:
+    """Whatever a plugin prints goes to standard error, so that standard output holds the result alone."""
+    with redirect_stdout(sys.stderr):
+        yield
+
+
+debug = click.option("--debug", is_flag=True, expose_value=False, callback=_note_debug, help="Show a traceback on failure.")
+as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON, and nothing else.")
+plugin = click.option("--plugin", multiple=True, type=PATH, metavar="FILE", help="A Python file of plugins. Repeatable.")
+device = click.option("--device", metavar="DEV", help="auto (the default), cpu, cuda or cuda:N.")
+overwrite = click.option("--overwrite", is_flag=True, help="Replace what --out holds.")
+data = together(
+    click.option("--dataset", metavar="NAME", help="The reader of the source, if it is not recognised or needs options."),
+    click.option("--sequence", multiple=True, metavar="NAME", help="Only this sequence. Repeatable."),
+)
+timeline = together(
+    click.option("--frames", metavar="FIRST:LAST", help="Only these frames, from 1, both included."),
+    click.option("--source-fps", type=float, metavar="F", help="The source's own rate, if it states none."),
+)
+sampling = together(
+    click.option("--fps", type=float, metavar="F", help="Keep one frame in k, for the rate nearest to this."),
+    click.option("--stride", type=int, metavar="K", help="Keep one frame in K."),
+    click.option("--phase", type=int, metavar="P", help="Start P frames into the stride."),
+    timeline,
+)
+pipeline = together(
+    click.option("--embedder", multiple=True, metavar="E", help="A supplier of embeddings or another cue. Repeatable."),
+    click.option("--smooth", is_flag=True, default=None, help="Offline: smooth the tracks and fill short gaps."),
+    device,
+    click.option("--no-cache", "cache", flag_value=False, default=None, help="Detect afresh, and store nothing."),
+    plugin,
+)

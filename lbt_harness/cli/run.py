@@ -1,0 +1,37 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from lbt_harness.cli import options
+
+
+@click.command()
+@click.argument("source", required=False, type=options.PATH)
+@click.option("--tracker", metavar="T", help="Default: lapse.")
+@click.option("--detector", metavar="D", help="Default: public where detections are stored, and otherwise hf.")
+@click.option("--lbt", metavar="d=N", help="Detect every N+1 frames, and localize in between. d=auto adapts.")
+@click.option("--localizer", metavar="L", help="Default: siamese.")
+@click.option("--threshold", type=float, metavar="S", help="Drop detections that score under S.")
+@options.pipeline
+@options.data
+@options.sampling
+@click.option("--render", is_flag=True, help="Write an annotated video of each sequence.")
+@click.option("--render-errors", is_flag=True, help="The same, with misses, false positives and id switches.")
+@click.option("--out", type=options.PATH, metavar="DIR", help="Save here. Videos and unscored runs default to runs/NAME.")
+@options.overwrite
+@options.as_json
+def run(source: Path | None, as_json: bool, **chosen: Any) -> None:
+    """Track SOURCE, and score it if it has ground truth.
+
+    SOURCE is a data set folder, one sequence, a video or a folder of images. Without it, a generated scene runs.
+    A component is NAME or NAME:key=value,key=value. `lbt-harness plugins` lists them.
+    """
+    from lbt_harness import running
+    from lbt_harness.cli.tables import show_result
+
+    with options.quiet():
+        result = running.run(source, progress=True, keep_unscored=True, **options.given(chosen))
+    show_result(result, as_json)
+    if result.out:
+        click.echo(f"Saved in {result.out}", err=True)

@@ -1,0 +1,24 @@
+"""Matching two sets of rows, by overlap or by id."""
+
+import numpy as np
+
+from lbt_harness.contracts import Array
+from lbt_harness.kit.assignment import assign
+from lbt_harness.kit.boxes import overlaps
+
+
+def match_boxes(a: Array, b: Array, min_iou: float) -> Array:
+    """For each box of `a`, its row in `b` or -1, with the greatest total IoU."""
+    rows, columns, ious = overlaps(a, b)
+    return assign(rows, columns, ious * (ious >= min_iou), len(a), len(b))
+
+
+def match_ids(ids: Array, among: Array) -> Array:
+    """For each id, its row in `among`, or -1."""
+    rows = {key: row for row, key in enumerate(among.tolist())}
+    return np.array([rows.get(key, -1) for key in ids.tolist()], np.int64)
+
+
+def taken(values: Array, rows: Array, default: float) -> Array:
+    """`values[rows]`, with `default` where the row is -1."""
+    return np.concatenate([values, np.full((1, *values.shape[1:]), default, values.dtype)])[rows]

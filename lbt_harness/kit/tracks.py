@@ -1,0 +1,164 @@
+"""Tracks as one record array, the steps that trackers share, and a base class that adds LBT to them."""
+
+import numpy as np
+
+from lbt_harness.contracts import Array, Context, FollowingTracker, Frame, Origin, Tracks
+from lbt_harness.kit import kalman
+from lbt_harness.kit.assignment import assign, assign_greedily
+from lbt_harness.kit.boxes import overlaps
+from lbt_harness.kit.compiled import compiled
+from lbt_harness.kit.matching import match_ids, taken
+
+FIELDS = [
+    *kalman.FIELDS,
+    ("box", np.float64, (4,)),  # As last measured.
+    ("score", np.float64),
+    ("id", np.int64),
+    ("label", np.int64),
+    ("detection", np.int64),  # Its row among this frame's detections, or -1.
+    ("hits", np.int64),  # Frames in a row with a measurement, the first included.
+    ("misses", np.int64),  # Detected frames in a row without one.
+    ("born", np.float64),  # `born` and `seen` are on the tracker's own clock.
+    ("seen", np.float64),
+    ("confirmed", np.bool_),
+]
+TRACK = np.dtype(FIELDS, align=True)
+
+
+@compiled
+def open_frame(tracks: Array, count: int) -> Array:
+    """Start matching against `count` detections. Returns the mask of those that are still free."""
+    for track in tracks:
+        track.detection = -1
+    return np.ones(count, np.bool_)
+
+
+@compiled
+def candidates(tracks: Array, predicted: Array, boxes: Array, classes: Array) -> tuple[Array, Array, Array]:
+    """Tracks and detections that overlap, and their IoU, which is 0 where their classes differ."""
+    rows, columns, ious = overlaps(predicted, boxes)
+    for pair in range(len(rows)):
+        ious[pair] *= tracks[rows[pair]].label == classes[columns[pair]]
+    return rows, columns, ious
+
+
+@compiled
+def match(tracks: Array, free: Array, rows: Array, columns: Array, gains: Array, greedy: bool) -> None:
+    """Give free detections to the tracks that have none, by positive gain."""
+    usable = np.empty(len(gains))
+    for pair in range(len(gains)):
+        usable[pair] = gains[pair] if tracks[rows[pair]].detection < 0 and free[columns[pair]] else 0.0
+    if greedy:
+        chosen = assign_greedily(rows, columns, usable, len(tracks), len(free))
+    else:
+        chosen = assign(rows, columns, usable, len(tracks), len(free))
+    for row, column in enumerate(chosen):
+        if column >= 0:
+            tracks[row].detection, free[column] = column, False
+
+
+@compiled
+def tally(tracks: Array, boxes: Array, scores: Array, now: float) -> Array:
+    """Count a hit or a miss for each track. Returns each one's row among the detections, or -1."""
+    rows = np.empty(len(tracks), np.int64)
+    for i, track in enumerate(tracks):
+        rows[i] = track.detection
+        if track.detection < 0:
+            track.hits, track.misses = 0, track.misses + 1
+        else:
+            track.hits, track.misses, track.seen, track.score = track.hits + 1, 0, now, scores[track.detection]
+            for k in range(4):
+                track.box[k] = boxes[track.detection, k]
+    return rows
+
+
+@compiled
+def renew(
+    tracks: Array, keep: Array, births: Array, boxes: Array, scores: Array, classes: Array, ids: Array, now: float
+) -> tuple[Array, Array]:
+    """The tracks in the mask `keep`, then one for each detection in the mask `births`; and a view of the latter.
+
+    `ids[0]` is the last id given out. The newborns' filters are still to be started.
+    """
+    kept = np.count_nonzero(keep)
+    renewed = np.zeros(kept + np.count_nonzero(births), tracks.dtype)
+    row = 0
+    for i in range(len(tracks)):
+        if keep[i]:
+            renewed[row] = tracks[i]
+            row += 1
+    for j in range(len(births)):
+        if births[j]:
+            ids[0] += 1
+            track = renewed[row]
+            track.id, track.label, track.detection, track.born = ids[0], classes[j], j, now
+            row += 1
+    tally(renewed[kept:], boxes, scores, now)
+    return renewed, renewed[kept:]
+
+
+@compiled
+def measured(tracks: Array) -> Array:
+    """Each track's last measured box."""
+    boxes = np.empty((len(tracks), 4))
+    for i, track in enumerate(tracks):
+        for k in range(4):
+            boxes[i, k] = track.box[k]
+    return boxes
+
+
+@compiled
+def report(tracks: Array, boxes: Array, shown: Array) -> tuple[Array, Array, Array, Array, Array]:
+    """The columns of `Tracks` for the rows in the mask `shown`."""
+    count = np.count_nonzero(shown)
+    ids, classes, origins = np.empty(count, np.int64), np.empty(count, np.int64), np.empty(count, np.int8)
+    chosen, scores = np.empty((count, 4)), np.empty(count)
+    row = 0
+    for i, track in enumerate(tracks):
+        if shown[i]:
+            ids[row], scores[row], classes[row] = track.id, track.score, track.label
+            origins[row] = Origin.DETECTED.value if track.detection >= 0 else Origin.COASTED.value
+            for k in range(4):
+                chosen[row, k] = boxes[i, k]
+            row += 1
+    return ids, chosen, scores, classes, origins
+
+
+class TableTracker(FollowingTracker):
+    """A tracker whose state is `self.tracks`. To take part in LBT it gives `advance`, `correct` and `confirm`."""
+
+    dtype = TRACK
+
+    def __init__(self, options: object, context: Context) -> None:
+        super().__init__(options, context)
+        self.tracks = np.zeros(0, self.dtype)
+        self.ids = np.zeros(1, np.int64)
+        self.now = 0.0
+
+    def tick(self, frame: Frame) -> float:
+        """Move the clock to `frame`. By default it counts the frames that the tracker is shown, from 1."""
+        self.now += 1
+        return self.now
+
+    def advance(self, dt: float) -> None:
+        """Predict every track."""
+
+    def correct(self, rows: Array, boxes: Array) -> None:
+        """Measure track `i` at `boxes[rows[i]]`, where that row is not -1."""
+
+    def confirm(self) -> Array:
+        """The mask of tracks that are past their probation."""
+        return np.ones(len(self.tracks), np.bool_)
+
+    def sighted(self) -> Tracks:
+        return Tracks(*report(self.tracks, measured(self.tracks), self.tracks["detection"] >= 0))
+
+    def follow(self, followed: Tracks, frame: Frame) -> Tracks:
+        tracks, before = self.tracks, self.now
+        self.advance(self.tick(frame) - before)
+        rows = match_ids(tracks["id"], followed.ids)
+        localized = taken(followed.origins, rows, Origin.COASTED) == Origin.LOCALIZED
+        self.correct(np.where(localized, rows, -1), followed.boxes)
+        tracks["hits"] += tracks["misses"] == 0
+        tracks["seen"][tracks["misses"] == 0] = self.now
+        return followed[rows[(rows >= 0) & self.confirm()]]

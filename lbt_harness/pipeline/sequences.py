@@ -1,0 +1,65 @@
+"""Runs a pipeline over a whole sequence."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+
+from lbt_harness.contracts import Frame, Sequence, Table, Tracks
+from lbt_harness.formats.mot import as_written
+from lbt_harness.pipeline import Pipeline
+from lbt_harness.pipeline.reading import read_frames
+from lbt_harness.progress import progress_bar
+from lbt_harness.sampling import Sample
+from lbt_harness.settings import Recipe
+
+FRAMES_A_CHUNK = 256
+
+
+@dataclass
+class Tracked:
+    table: Table
+    sample: Sample
+    record: dict[str, Any]
+    timing: dict[str, Any]
+
+
+def track_sequence(recipe: Recipe, sequence: Sequence, progress: bool = False, scratch: Path | None = None) -> Tracked:
+    sample = recipe.settings.sample(sequence)
+    pipeline = Pipeline(recipe, sequence, sample.working_fps(sequence.name), scratch)
+    with (
+        progress_bar(sequence.name, len(sample.indices), progress) as report,
+        closing(read_frames(sequence, sample, pipeline.decode_every)) as frames,
+    ):
+        steps, chunks = _steps(pipeline, frames, report), []
+        while chunk := list(islice(steps, FRAMES_A_CHUNK)):
+            chunks.append(Table.stack(chunk))
+    table = as_written(pipeline.finish(Table.join(chunks), sample))
+    for what, count in pipeline.call.dropped.items():
+        logging.getLogger(__name__).warning("%s: dropped %d %s that have no area.", sequence.name, count, what)
+    timing = {
+        "frames": pipeline.frames,
+        "detected": pipeline.detected,
+        "localizations": pipeline.between.localizations if pipeline.between else 0,
+        "replayed": pipeline.perception.replayed,
+        "seconds": dict(pipeline.call.stopwatch.seconds),
+    }
+    names = {str(key): name for key, name in pipeline.perception.detector.class_names.items()}
+    return Tracked(table, sample, {**sample.record(), **pipeline.record(), "class_names": names}, timing)
+
+
+def _steps(pipeline: Pipeline, frames: Iterator[Frame], report: Any) -> Iterator[tuple[int, Tracks]]:
+    stopwatch, lookahead = pipeline.call.stopwatch, pipeline.lookahead
+    stopwatch.restart()
+    while batch := list(islice(frames, lookahead)):
+        stopwatch.lap("decode" if pipeline.decode_every else "harness")
+        if lookahead > 1:
+            pipeline.detect_ahead(batch)
+        for frame in batch:
+            yield frame.index, pipeline.step(frame).copy()
+        report(pipeline.frames)
+        stopwatch.lap("harness")

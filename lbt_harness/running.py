@@ -1,0 +1,133 @@
+"""`run`: track a source, score it if it has ground truth, and save the result."""
+
+from collections import Counter
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from lbt_harness import results
+from lbt_harness.choice import Choice
+from lbt_harness.clock import CLOCK
+from lbt_harness.contracts import Array, Sequence, Truth
+from lbt_harness.errors import UsageError
+from lbt_harness.files import file_name
+from lbt_harness.pipeline.sequences import Tracked, track_sequence
+from lbt_harness.registry import Registry
+from lbt_harness.results import Result
+from lbt_harness.settings import Recipe, Settings
+from lbt_harness.sources import open_source
+
+
+def run(
+    source: str | PathLike[str] | None = None,
+    *,
+    out: str | PathLike[str] | None = None,
+    overwrite: bool = False,
+    render: bool = False,
+    render_errors: bool = False,
+    keep_unscored: bool = False,
+    progress: bool = False,
+    **options: Any,
+) -> Result:
+    """Track a data set, a sequence, a video or a folder of images; without `source`, the generated scene.
+
+    `options` are those of `lbt-harness run`, such as `tracker="kiou", lbt="d=3", fps=5`. Files are written if `out` is
+    given. Without it they go to a new folder under `runs` for `render`, and for `keep_unscored` if nothing was scored.
+    """
+    settings, path = Settings.parse(options, "run"), None if source is None else Path(source)
+    recipe = Recipe(Registry(settings.plugin), settings)
+    dataset, sequences = open_source(recipe.registry, path, settings.dataset, settings.sequence)
+    truths = {sequence.name: load_truth(sequence) for sequence in sequences}
+    if (render := render or render_errors) and (blind := [each.name for each in sequences if not each.has_images]):
+        raise UsageError(f"--render needs images, and {blind[0]} has none")
+    if render_errors and not all(truths.values()):
+        raise UsageError("--render-errors needs ground truth; use --render")
+    folder = None if out is None else Path(out)
+    if folder is None and (render or (keep_unscored and not any(truths.values()))):
+        folder = results.fresh_folder(path.resolve().stem if path else dataset.entry.name)
+    request = describe_request(recipe, dataset, path, sequences[0])
+    if folder:
+        results.claim(folder, request, overwrite)
+
+    tracked = {sequence.name: track_sequence(recipe, sequence, progress) for sequence in sequences}
+    result = assemble(request, {each.name: outcome(each, truths[each.name], tracked[each.name]) for each in sequences})
+    result.tracks = {name: each.table for name, each in tracked.items()}
+    if folder:
+        results.save(result, folder)
+    if folder and render:
+        from lbt_harness.render import render_video
+
+        for each in sequences:
+            truth = truths[each.name] if render_errors else None
+            render_video(folder / f"{file_name(each.name)}.mp4", each, tracked[each.name], truth, progress)
+    return result
+
+
+def load_truth(sequence: Sequence) -> Truth | None:
+    if truth := sequence.truth():
+        from lbt_harness.scoring.protocol import require_objects
+
+        require_objects(truth, sequence.name)
+    return truth
+
+
+def describe_request(recipe: Recipe, dataset: Choice, source: Path | None, first: Sequence) -> dict[str, Any]:
+    """Every option, resolved."""
+    settings = recipe.settings
+    return {
+        **settings.model_dump(mode="json", exclude={"tracker", "detector", "localizer", "embedder", "dataset", "cache"}),
+        "source": source and str(source.resolve()),
+        "dataset": dataset.record(),
+        "tracker": recipe.tracker.record(),
+        "detector": recipe.detector(first).record(),
+        "localizer": recipe.localizer and recipe.localizer.record(),
+        "embedder": [choice.record() for choice in recipe.embedders],
+    }
+
+
+def outcome(sequence: Sequence, truth: Truth | None, tracked: Tracked, indices: Array | None = None) -> dict[str, Any]:
+    """All that a result needs of one sequence, scored on its kept frames or on `indices`."""
+    score, start = None, CLOCK.now()
+    if truth:
+        from lbt_harness.scoring.protocol import score_sequence
+
+        named = {int(key): name for key, name in tracked.record["class_names"].items()}
+        same_classes = not named or named.keys() <= sequence.class_names.keys()
+        score = score_sequence(sequence, truth, tracked.table, tracked.sample.indices if indices is None else indices, same_classes)
+    return {
+        "record": tracked.record | {"protocol": score and score["protocol"], "tracks": len(set(tracked.table.ids.tolist()))},
+        "timing": tracked.timing | {"seconds": tracked.timing["seconds"] | {"score": CLOCK.now() - start}},
+        "score": score,
+    }
+
+
+def assemble(request: dict[str, Any], outcomes: Mapping[str, dict[str, Any]]) -> Result:
+    records = {name: each["record"] for name, each in outcomes.items()}
+    offline = sorted({step for record in records.values() for step in record["offline"]})
+    config = request | {"offline": offline, "sequences": records, "versions": results.versions()}
+    summary: dict[str, Any] = {"sequences": {}, "combined": {}, "classes": {}}
+    if scores := {name: each["score"] for name, each in outcomes.items() if each["score"]}:
+        from lbt_harness.scoring.pooling import summarise
+
+        summary = summarise(scores)
+    summary["sequences"] = {name: summary["sequences"].get(name, {}) for name in outcomes}
+    timings = {name: each["timing"] for name, each in outcomes.items()}
+    timing = _timing(list(timings.values())) | {"sequences": {name: _timing([each]) for name, each in timings.items()}}
+    return Result(format=results.FORMAT, config=config, **summary, timing=timing)
+
+
+def _timing(timings: list[dict[str, Any]]) -> dict[str, Any]:
+    seconds: Counter[str] = Counter()
+    for each in timings:
+        seconds.update(each["seconds"])
+    frames, detected, localizations = (sum(each[key] for each in timings) for key in ("frames", "detected", "localizations"))
+    return {
+        "frames": frames,
+        "fps": frames / (seconds.total() - seconds["score"]),
+        "seconds": dict(seconds),
+        "detected_share": detected / frames,
+        "localizations": localizations,
+        "replayed": any(each["replayed"] for each in timings),
+        "contended": any(each.get("contended") for each in timings),
+    }

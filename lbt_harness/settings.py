@@ -1,0 +1,86 @@
+"""What the user asked of a run, and the plugins that it resolves to."""
+
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field, NonNegativeInt, field_validator
+
+from lbt_harness.choice import Choice, parse_pairs
+from lbt_harness.contracts import Options, Sequence
+from lbt_harness.errors import UsageError
+from lbt_harness.registry import Registry
+from lbt_harness.sampling import Sampling
+
+
+class Lbt(Options):
+    d: NonNegativeInt | Literal["auto"] = 0
+    """Frames between detections. `auto` chooses as it goes."""
+    rescue: bool = True
+    """On a detected frame, let a sure localization stand in for a detection that is missing."""
+
+    @field_validator("d", mode="wrap")
+    @classmethod
+    def _count(cls, value: Any, handler: Any) -> Any:
+        if not (value == "auto" or str(value).isdecimal()):
+            raise ValueError("give a whole number from 0, or auto")
+        return handler(value)
+
+
+class Settings(Sampling):
+    """Components are `name:key=value,key=value`, a mapping of `name` and options, or a plugin class."""
+
+    tracker: Any = None
+    detector: Any = None
+    localizer: Any = None
+    embedder: tuple[Any, ...] = ()
+    dataset: Any = None
+    lbt: Lbt = Field(default_factory=Lbt)
+    """`d=3`, `3` or `{"d": 3}`."""
+    sequence: tuple[str, ...] = ()
+    threshold: float | None = None
+    """Drop detections that score less, before the tracker sees them."""
+    smooth: bool = False
+    device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
+    cache: bool = True
+    plugin: tuple[Path, ...] = ()
+
+    @field_validator("embedder", "sequence", "plugin", mode="wrap")
+    @classmethod
+    def _several(cls, value: Any, handler: Any) -> Any:
+        return handler(value if isinstance(value, list | tuple) else [] if value is None else [value])
+
+    @field_validator("lbt", mode="wrap")
+    @classmethod
+    def _schedule(cls, value: Any, handler: Any) -> Lbt:
+        if isinstance(value, str) and "=" in value:
+            value = parse_pairs(value)
+        return value if isinstance(value, Lbt) else Lbt.parse(value if isinstance(value, dict) else {"d": value or 0}, "--lbt")
+
+
+class Recipe:
+    """Settings with every plugin that the user named found and its options checked."""
+
+    def __init__(self, registry: Registry, settings: Settings) -> None:
+        self.registry, self.settings = registry, settings
+        self.tracker = registry.choose("tracker", settings.tracker)
+        localizer = registry.choose("localizer", settings.localizer) if settings.lbt.d or settings.localizer else None
+        self.localizer = localizer if settings.lbt.d else None
+        self.embedders = [registry.choose("embedder", spec) for spec in settings.embedder]
+        self._detector = settings.detector and registry.choose("detector", settings.detector)
+        self.shared: dict[Any, Any] = {}
+        """What plugins keep from one sequence to the next."""
+
+    def detector(self, sequence: Sequence | None) -> Choice:
+        return self._detector or self.registry.choose("detector", sequence and sequence.detector)
+
+    def suppliers(self, supplied: frozenset[str]) -> list[Choice]:
+        """The embedders that the tracker can use: the user's, and a default for each cue that it still lacks."""
+        tracker = self.tracker.entry.plugin
+        chosen = [choice for choice in self.embedders if choice.entry.plugin.supplies & (tracker.needs | tracker.uses)]
+        for cue in sorted(tracker.needs - supplied - {"images"}):
+            if not any(cue in choice.entry.plugin.supplies for choice in chosen):
+                entry = next((entry for entry in self.registry.defaults("embedder") if cue in entry.plugin.supplies), None)
+                if entry is None:
+                    raise UsageError(f"{self.tracker} needs the cue '{cue}'; name an --embedder that supplies it")
+                chosen.append(self.registry.choose("embedder", entry.name))
+        return chosen

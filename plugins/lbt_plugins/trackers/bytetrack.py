@@ -1,0 +1,56 @@
+"""ByteTrack (Zhang and others, 2022): low-scoring boxes continue tracks, and only high-scoring ones start them."""
+
+from pydantic import Field
+
+import lbt_harness as lbt
+from lbt_harness import Array
+from lbt_harness.kit.compiled import compiled
+from lbt_harness.kit.tracks import candidates, match, open_frame
+from lbt_plugins.trackers import _aspect
+from lbt_plugins.trackers._buffered import BufferedTracker, conclude, predict
+
+
+class ByteTrack(BufferedTracker):
+    """ByteTrack: matches high-scoring boxes by IoU, then low-scoring ones."""
+
+    class Options(lbt.Options):
+        high: float = 0.6
+        """Scores above this are high. A new track needs 0.1 more."""
+        low: float = 0.1
+        """Scores up to this are ignored."""
+        max_cost: float = Field(0.9, gt=0, le=1)
+        """The limit on 1 - IoU x score in the first pass."""
+        fuse_score: bool = True
+        """Whether IoU is multiplied by the score. The authors turn this off for MOT20."""
+        buffer: int = Field(30, ge=0)
+        """How long a lost track is kept, in frames at 30 a second."""
+
+    def update(self, detections: lbt.Detections, frame: lbt.Frame) -> lbt.Tracks:
+        d, o = detections, self.options
+        limits = o.high, o.low, o.max_cost
+        self.tracks, shown = _step(self.tracks, d.boxes, d.scores, d.classes, self.ids, self.tick(frame), limits, o.fuse_score, self.patience)
+        return lbt.Tracks(*shown)
+
+
+@compiled
+def _step(
+    tracks: Array,
+    boxes: Array,
+    scores: Array,
+    classes: Array,
+    ids: Array,
+    now: float,
+    limits: tuple[float, float, float],
+    fuse_score: bool,
+    patience: int,
+) -> tuple[Array, tuple[Array, ...]]:
+    high, low, max_cost = limits
+    predict(tracks)
+    free = open_frame(tracks, len(boxes))
+    rows, columns, ious = candidates(tracks, _aspect.boxes(tracks), boxes, classes)
+    score, confirmed, lost = scores[columns], tracks["confirmed"][rows], tracks["misses"][rows] > 0
+    cost = 1 - ious * score if fuse_score else 1 - ious
+    match(tracks, free, rows, columns, (max_cost - cost) * (confirmed & (score > high)), False)
+    match(tracks, free, rows, columns, (ious - 0.5) * (confirmed & ~lost & (score > low) & (score < high)), False)
+    match(tracks, free, rows, columns, (0.7 - cost) * (~confirmed & (score > high)), False)
+    return conclude(tracks, free & (scores >= high + 0.1), boxes, scores, classes, ids, now, patience)

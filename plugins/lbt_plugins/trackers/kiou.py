@@ -1,0 +1,89 @@
+"""KIOU (Chen, 2018): the IOU tracker, with a Kalman filter on the centre to bridge gaps."""
+
+import numpy as np
+from pydantic import Field
+
+import lbt_harness as lbt
+from lbt_harness import Array
+from lbt_harness.kit import kalman
+from lbt_harness.kit.boxes import to_centres
+from lbt_harness.kit.compiled import compiled
+from lbt_harness.kit.gaps import fill_gaps
+from lbt_harness.kit.tracks import TableTracker, candidates, match, measured, open_frame, renew, report, tally
+
+STEP = 0.5
+UNIT = (1.0, 1.0, 1.0, 1.0)
+
+
+class Kiou(TableTracker):
+    """KIOU: greedy IoU matching with a Kalman filter, then an offline length filter and interpolation."""
+
+    class Options(lbt.Options):
+        min_score: float = 0.4
+        """Weaker detections are ignored (sigma_l)."""
+        min_iou: float = Field(0.3, gt=0, le=1)
+        """The least overlap of a match (sigma_iou)."""
+        patience: int = Field(24, ge=0)
+        """Frames of the source for which a missed track is kept (sigma_p)."""
+        min_length: int = Field(3, ge=1)
+        """The offline step drops shorter tracks."""
+        offline: bool = True
+        """Drop short tracks and interpolate gaps after the last frame, as published."""
+
+    def __init__(self, options: Options, context: lbt.Context) -> None:
+        super().__init__(options, context)
+        self.offline = options.offline
+
+    def update(self, detections: lbt.Detections, frame: lbt.Frame) -> lbt.Tracks:
+        d, o = detections, self.options
+        self.tracks, shown = _step(self.tracks, d.boxes, d.scores, d.classes, self.ids, self.tick(frame), o.min_score, o.min_iou, o.patience)
+        return lbt.Tracks(*shown)
+
+    def finish(self, results: lbt.Table, frames: Array) -> lbt.Table:
+        _, track, lengths = np.unique(results.ids, return_inverse=True, return_counts=True)
+        return fill_gaps(results[lengths[track] >= self.options.min_length], frames, frames, np.inf)
+
+    def tick(self, frame: lbt.Frame) -> float:
+        self.now = float(frame.index)
+        return self.now
+
+    def advance(self, dt: float) -> None:
+        _predict(self.tracks)
+
+    def correct(self, rows: Array, boxes: Array) -> None:
+        self.tracks["box"][rows >= 0] = boxes[rows[rows >= 0]]
+        _correct(self.tracks, rows, boxes)
+
+
+@compiled
+def _step(
+    tracks: Array, boxes: Array, scores: Array, classes: Array, ids: Array, now: float, min_score: float, min_iou: float, patience: int
+) -> tuple[Array, tuple[Array, ...]]:
+    _predict(tracks)
+    free = open_frame(tracks, len(boxes)) & (scores >= min_score)
+    rows, columns, ious = candidates(tracks, measured(tracks), boxes, classes)
+    active, waiting = tracks["misses"] == 0, now - tracks["seen"] <= patience
+    match(tracks, free, rows, columns, ious * (active[rows] & (ious >= min_iou)), True)
+    match(tracks, free, rows, columns, ious * (waiting[rows] & (ious >= min_iou)), True)
+    found = tally(tracks, boxes, scores, now)
+    _correct(tracks, found, boxes)
+
+    tracks, born = renew(tracks, waiting | (found >= 0), free, boxes, scores, classes, ids, now)
+    unit = kalman.repeated(UNIT, len(born))
+    kalman.start(born, to_centres(measured(born)), 100 * unit, 25 * unit)
+    return tracks, report(tracks, measured(tracks), tracks["misses"] == 0)
+
+
+@compiled
+def _predict(tracks: Array) -> None:
+    """The box to match is the last detection, moved as the filter predicts."""
+    unit = kalman.repeated(UNIT, len(tracks))
+    kalman.predict(tracks, STEP, unit, unit)
+    for track in tracks:
+        for k in range(4):
+            track.box[k] += STEP * track.velocity[k % 2]
+
+
+@compiled
+def _correct(tracks: Array, rows: Array, boxes: Array) -> None:
+    kalman.update(tracks, rows, to_centres(boxes), kalman.repeated(UNIT, len(tracks)))
