@@ -100,7 +100,7 @@ class Choice:
 
     def identity(self) -> list[Any]:
         """All that decides what it does: its code, its options, and the files and folders that they name."""
-        named = [value for _, value in self.options if isinstance(value, Path)]
+        named = self.entry.plugin.inputs(self.options)
         files = [file for path in named for file in (sorted(path.rglob("*")) if path.is_dir() else [path]) if file.is_file()]
         return [self.entry.name, self.entry.code, self.options.model_dump(mode="json"), files_digest(files)]
 

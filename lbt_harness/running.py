@@ -49,6 +49,7 @@ def run(
     request = describe_request(recipe, dataset, path, sequences[0])
     if folder:
         results.claim(folder, request, overwrite)
+        recipe.folder = folder
 
     tracked = {sequence.name: track_sequence(recipe, sequence, progress) for sequence in sequences}
     result = assemble(request, {each.name: outcome(each, truths[each.name], tracked[each.name]) for each in sequences})
@@ -93,7 +94,7 @@ def outcome(sequence: Sequence, truth: Truth | None, tracked: Tracked, indices: 
         from lbt_harness.scoring.protocol import score_sequence
 
         named = {int(key): name for key, name in tracked.record["class_names"].items()}
-        same_classes = not named or named.keys() <= sequence.class_names.keys()
+        same_classes = not named or named.items() <= sequence.class_names.items()
         score = score_sequence(sequence, truth, tracked.table, tracked.sample.indices if indices is None else indices, same_classes)
     return {
         "record": tracked.record | {"protocol": score and score["protocol"], "tracks": len(set(tracked.table.ids.tolist()))},

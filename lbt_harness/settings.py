@@ -62,6 +62,9 @@ class Recipe:
 
     def __init__(self, registry: Registry, settings: Settings) -> None:
         self.registry, self.settings = registry, settings
+        self.folder: Path | None = None
+        self.scratch: Path | None = None
+        """A study's own cache, for plugins that have no fingerprint."""
         self.tracker = registry.choose("tracker", settings.tracker)
         localizer = registry.choose("localizer", settings.localizer) if settings.lbt.d or settings.localizer else None
         self.localizer = localizer if settings.lbt.d else None
@@ -71,7 +74,8 @@ class Recipe:
         """What plugins keep from one sequence to the next."""
 
     def detector(self, sequence: Sequence | None) -> Choice:
-        return self._detector or self.registry.choose("detector", sequence and sequence.detector)
+        preferred = self.tracker.entry.plugin.detector or (sequence and sequence.detector)
+        return self._detector or self.registry.choose("detector", preferred)
 
     def suppliers(self, supplied: frozenset[str]) -> list[Choice]:
         """The embedders that the tracker can use: the user's, and a default for each cue that it still lacks."""

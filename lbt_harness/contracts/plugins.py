@@ -35,7 +35,7 @@ class Options(BaseModel):
     @field_validator("*", mode="before")
     @classmethod
     def _from_text(cls, value: Any, info: ValidationInfo) -> Any:
-        """On the command line a list is written `a,b` and an absent value `none`."""
+        """On the command line a list is written `a,b` and an absent value `none`. A field's own validator runs first."""
         if not isinstance(value, str):
             return value
         annotation = cls.model_fields[str(info.field_name)].annotation
@@ -78,6 +78,8 @@ class Context:
     """Facts for the result's record, such as how scores were mapped. Values must suit JSON."""
     shared: dict[Hashable, Any] = field(default_factory=dict)
     registry: Any = None
+    folder: Path | None = None
+    """Where the run or study is saved, if it is."""
 
     def once(self, key: Hashable, make: Callable[[], T]) -> T:
         """Make something costly, such as a network, once for all the sequences of a run."""
@@ -101,6 +103,11 @@ class Plugin:
     def __init__(self, options: Any, context: Context) -> None:
         self.options = options
         self.context = context
+
+    @classmethod
+    def inputs(cls, options: Any) -> list[Path]:
+        """Files and folders whose change makes stored answers stale. By default, those that the options name."""
+        return [value for _, value in options if isinstance(value, Path)]
 
     @classmethod
     def lesson(cls, options: Any, context: Context, from_scratch: bool) -> Any:
@@ -156,6 +163,8 @@ class Tracker(Plugin):
     uses: frozenset[str] = frozenset()
     """Cues that help, and are passed on if the user chose a plugin that supplies them."""
     metric: Literal["iou", "distance"] = "iou"
+    detector: str | None = None
+    """The detector to use when the user names none, before the sequence's own."""
     offline: bool = False
     """True if `finish` looks at later frames. Every result says so."""
 

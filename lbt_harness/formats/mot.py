@@ -157,7 +157,16 @@ def as_written(table: Table) -> Table:
 
 def results_text(table: Table) -> str:
     """TrackEval refuses any class but 1 in column 8, so the class is in column 9 and the origin in column 10."""
+    return _text(table, "%.2f", -1, table.classes, table.origins)
+
+
+def plain_text(table: Table) -> str:
+    """With -1 in the last three columns, as the benchmark publishes detections and asks for results."""
+    return _text(table, "%.10g", -1, -1, -1)
+
+
+def _text(table: Table, number: str, *last: Array | int) -> str:
     size = table.boxes[:, 2:] - table.boxes[:, :2]
-    columns = table.frames + 1, table.ids, *table.boxes[:, :2].T, *size.T, table.scores, table.classes, table.origins
-    rows = zip(*(column.tolist() for column in columns), strict=True)
-    return "".join(map("%d,%d,%.2f,%.2f,%.2f,%.2f,%.10g,-1,%d,%d\n".__mod__, rows))
+    columns = np.broadcast_arrays(table.frames + 1, table.ids, *table.boxes[:, :2].T, *size.T, table.scores, *last)
+    row = f"%d,%d,{number},{number},{number},{number},%.10g,%d,%d,%d\n"
+    return "".join(map(row.__mod__, zip(*(column.tolist() for column in columns), strict=True)))

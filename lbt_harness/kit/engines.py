@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any, Protocol
 
+import numpy as np
+
 from lbt_harness.contracts import Array, Frame
 from lbt_harness.kit.crops import crops
 from lbt_harness.kit.devices import resolve_device, threads
@@ -15,6 +17,9 @@ Graph = Callable[..., list[Array]]
 class Engine(Protocol):
     def crops(self, frame: Frame, windows: Array, width: int, height: int) -> Any:
         """As `kit.crops.crops`, cut where the network runs."""
+
+    def join(self, batches: list[Any]) -> Any:
+        """Several results of `crops` as one."""
 
     def graph(self, weights: Weights, name: str, module: Callable[[], Any]) -> Graph:
         """One exported part of `weights`. `module` builds the same part in torch."""
@@ -36,16 +41,22 @@ class OnnxEngine:
     def crops(self, frame: Frame, windows: Array, width: int, height: int) -> Array:
         return crops(frame.pixels, windows, width, height)
 
+    def join(self, batches: list[Array]) -> Array:
+        return batches[0] if len(batches) == 1 else np.concatenate(batches)
+
     def graph(self, weights: Weights, name: str, module: Callable[[], Any]) -> Graph:
         session = onnx_session(weights.graphs[name], self.threads)
         names = [each.name for each in session.get_inputs()]
         return lambda *inputs: session.run(None, dict(zip(names, inputs, strict=True)))
 
 
-def onnx_session(model: bytes | str, thread_count: int, provider: Any = "CPUExecutionProvider") -> Any:
+def onnx_session(model: bytes | str, thread_count: int, device: str = "cpu") -> Any:
+    """A GPU is used only if onnxruntime-gpu is installed."""
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = thread_count, 3
     options.add_session_config_entry("session.force_spinning_stop", "1")  # Between calls, the cores are for decoding.
-    return onnxruntime.InferenceSession(model, options, [provider])
+    on_gpu = device != "cpu" and "CUDAExecutionProvider" in onnxruntime.get_available_providers()
+    gpu = [("CUDAExecutionProvider", {"device_id": int(device.partition(":")[2] or 0)})] * on_gpu
+    return onnxruntime.InferenceSession(model, options, [*gpu, "CPUExecutionProvider"])

@@ -1,4 +1,4 @@
-"""Matching two sets of rows, by overlap or by id."""
+"""Matching rows by overlap or by id."""
 
 import numpy as np
 
@@ -11,6 +11,16 @@ def match_boxes(a: Array, b: Array, min_iou: float) -> Array:
     """For each box of `a`, its row in `b` or -1, with the greatest total IoU."""
     rows, columns, ious = overlaps(a, b)
     return assign(rows, columns, ious * (ious >= min_iou), len(a), len(b))
+
+
+def suppress(boxes: Array, scores: Array, groups: Array, max_iou: float) -> Array:
+    """Non-maximum suppression within each group. Returns the rows that stay, best first."""
+    order = np.argsort(-scores, kind="stable")
+    rows, columns, ious = overlaps(boxes[order], boxes[order])
+    clash, keep = (ious > max_iou) & (rows < columns) & (groups[order[rows]] == groups[order[columns]]), np.ones(len(order), bool)
+    for better, worse in zip(rows[clash].tolist(), columns[clash].tolist(), strict=True):
+        keep[worse] &= ~keep[better]
+    return order[keep]
 
 
 def match_ids(ids: Array, among: Array) -> Array:

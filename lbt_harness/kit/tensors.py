@@ -44,6 +44,9 @@ class TorchEngine:
     def crops(self, frame: Frame, windows: Array, width: int, height: int) -> torch.Tensor:
         return device_crops(frame, windows, width, height, self.device)
 
+    def join(self, batches: list[torch.Tensor]) -> torch.Tensor:
+        return torch.cat(batches)
+
     def graph(self, weights: Weights, name: str, module: Callable[[], Any]) -> Graph:
         dtype = precision(self.device)
         network = module().to(self.device, dtype).eval()

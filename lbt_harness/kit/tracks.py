@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lbt_harness.contracts import Array, Context, FollowingTracker, Frame, Origin, Tracks
+from lbt_harness.contracts import Array, Context, Detections, FollowingTracker, Frame, Origin, Tracks
 from lbt_harness.kit import kalman
 from lbt_harness.kit.assignment import assign, assign_greedily
 from lbt_harness.kit.boxes import overlaps
@@ -162,3 +162,14 @@ class TableTracker(FollowingTracker):
         tracks["hits"] += tracks["misses"] == 0
         tracks["seen"][tracks["misses"] == 0] = self.now
         return followed[rows[(rows >= 0) & self.confirm()]]
+
+
+class UnfilteredTracker(TableTracker):
+    """A tracker with no motion model and no probation: it reports the detections themselves."""
+
+    def conclude(self, d: Detections, births: Array, patience: int) -> Tracks:
+        """After matching. A missed track is kept for `patience` steps."""
+        tally(self.tracks, d.boxes, d.scores, self.now)
+        keep = self.now - self.tracks["seen"] <= patience
+        self.tracks = renew(self.tracks, keep, births, d.boxes, d.scores, d.classes, self.ids, self.now)[0]
+        return self.sighted()

@@ -25,6 +25,14 @@ class Weights:
     graphs: dict[str, bytes]
     """The same network as ONNX, exported when it was trained, so that running it on a CPU needs no torch."""
 
+    @staticmethod
+    def is_ours(path: Path) -> bool:
+        try:
+            with safetensors.safe_open(path, "numpy") as file:
+                return "lbt_harness" in (file.metadata() or ())
+        except safetensors.SafetensorError:
+            return False
+
     @classmethod
     def load(cls, path: Path, kind: str) -> Self:
         try:

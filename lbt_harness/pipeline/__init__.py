@@ -1,6 +1,5 @@
 """The one frame loop. A plain run is LBT with d=0."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from lbt_harness.contracts import Context, Detections, Frame, Sequence, Table, Tracks
@@ -16,15 +15,15 @@ if TYPE_CHECKING:
 
 
 class Pipeline:
-    """The plugins of one sequence, stepped a frame at a time. `scratch` is a study's own cache folder."""
+    """The plugins of one sequence, stepped a frame at a time."""
 
-    def __init__(self, recipe: Recipe, sequence: Sequence | None, fps: float, scratch: Path | None = None) -> None:
+    def __init__(self, recipe: Recipe, sequence: Sequence | None, fps: float) -> None:
         self.recipe, self.d = recipe, recipe.settings.lbt.d
         tracker = recipe.tracker.entry.plugin
         wanted = frozenset(tracker.needs | tracker.uses) - {"images"}
-        self.context = Context(fps, sequence, recipe.settings.device, tracker.metric, wanted, {}, recipe.shared, recipe.registry)
+        self.context = Context(fps, sequence, recipe.settings.device, tracker.metric, wanted, {}, recipe.shared, recipe.registry, recipe.folder)
         self.call = Caller(sequence.name if sequence else "stream")
-        self.perception = Perception(recipe, self.context, self.call, scratch)
+        self.perception = Perception(recipe, self.context, self.call)
         self.tracker = recipe.tracker.build(self.context)
         self.between: Between | None = None
         always = [(recipe.tracker, self.tracker)]

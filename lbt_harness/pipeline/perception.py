@@ -1,7 +1,6 @@
 """The detector and the embedders of a run: from frames to detections with their cues."""
 
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,7 @@ from lbt_harness.settings import Recipe
 
 
 class Perception:
-    def __init__(self, recipe: Recipe, context: Context, call: Caller, scratch: Path | None) -> None:
+    def __init__(self, recipe: Recipe, context: Context, call: Caller) -> None:
         self.call, self.threshold = call, recipe.settings.threshold
         self.choice = recipe.detector(context.sequence)
         self.detector = self.choice.build(context)
@@ -24,7 +23,7 @@ class Perception:
         self.sources = {cue: choice.label for choice, plugin in self.plugins for cue in plugin.supplies & context.wanted}
         self._caches: dict[int, Any] = {}
         for choice, plugin in self.plugins:
-            folder = cache_folder() if plugin.fingerprint else scratch
+            folder = cache_folder() if plugin.fingerprint else recipe.scratch
             if recipe.settings.cache and folder and "images" in plugin.needs and not plugin.stateful:
                 from lbt_harness.cache import Cache
 

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
 
@@ -28,9 +27,9 @@ class Tracked:
     timing: dict[str, Any]
 
 
-def track_sequence(recipe: Recipe, sequence: Sequence, progress: bool = False, scratch: Path | None = None) -> Tracked:
+def track_sequence(recipe: Recipe, sequence: Sequence, progress: bool = False) -> Tracked:
     sample = recipe.settings.sample(sequence)
-    pipeline = Pipeline(recipe, sequence, sample.working_fps(sequence.name), scratch)
+    pipeline = Pipeline(recipe, sequence, sample.working_fps(sequence.name))
     with (
         progress_bar(sequence.name, len(sample.indices), progress) as report,
         closing(read_frames(sequence, sample, pipeline.decode_every)) as frames,

@@ -5,13 +5,15 @@ from pathlib import Path
 from typing import Any
 
 from lbt_harness.choice import Spec
-from lbt_harness.contracts import Context, Sequence, Table
+from lbt_harness.contracts import Context
 from lbt_harness.errors import UsageError
 from lbt_harness.kit.devices import resolve_device
 from lbt_harness.progress import progress_bar
 from lbt_harness.registry import Registry
 from lbt_harness.results import require_writable
+from lbt_harness.settings import Recipe, Settings
 from lbt_harness.sources import open_source
+from lbt_harness.training.labels import Labels
 
 
 def train(
@@ -55,7 +57,6 @@ def train(
         raise UsageError(f"{choice} cannot be trained; choose another --model")
     lesson.batch_size, lesson.learning_rate = batch_size or lesson.batch_size, learning_rate or lesson.learning_rate
     data, sequences = open_source(registry, source, dataset or (None if source else lesson.scenes), list(sequence))
-    lesson.prepare(sequences[0].class_names)
     recipe: dict[str, Any] = {
         "model": choice.label,
         "source": source and source.resolve().name,
@@ -69,12 +70,10 @@ def train(
         "from_scratch": from_scratch,
     }
 
-    def label(sequence: Sequence) -> Table:
-        truth = None if detector else sequence.truth()
-        return truth.scored() if truth else _tracked(registry, sequence, detector, device, progress)
-
+    labels = Labels(Recipe(registry, Settings(detector=detector, device=device, smooth=True)), progress)
+    lesson.prepare(labels.class_names(sequences))
     checkpoint = out.with_name(f"{out.name}.checkpoint")
-    trainer = Trainer(lesson, Clips(sequences, label), device, recipe, checkpoint)
+    trainer = Trainer(lesson, Clips(sequences, labels), device, recipe, checkpoint)
     with progress_bar(f"Training {choice.entry.name}", recipe["steps"], progress) as report:
         figures = trainer.train(report)
     trainer.weights(figures).save(out)
@@ -85,11 +84,3 @@ def train(
 def _trainable(registry: Registry, kind: str) -> str:
     """The first plugin of its kind that has a lesson."""
     return next(entry.name for entry in registry.entries(kind) if "lesson" in vars(entry.plugin))
-
-
-def _tracked(registry: Registry, sequence: Sequence, detector: Spec | None, device: str, progress: bool) -> Table:
-    from lbt_harness.pipeline.sequences import track_sequence
-    from lbt_harness.settings import Recipe, Settings
-
-    recipe = Recipe(registry, Settings(detector=detector, device=device, smooth=True))
-    return track_sequence(recipe, sequence, progress).table

@@ -1,7 +1,6 @@
 """Random clips of labelled sequences, with a part held out for validation."""
 
 from collections.abc import Callable
-from functools import lru_cache
 
 import numpy as np
 
@@ -21,7 +20,7 @@ class Clips:
         for sequence in sequences:
             if not sequence.has_images:
                 raise InputError(f"{sequence.name} has no images to train on")
-        self._label = lru_cache(maxsize=256)(label)
+        self._label = label
         if held := int(HELD_OUT * len(sequences)):
             spans = [(sequence, 0, sequence.length) for sequence in sequences]
             self._training, self._validation = spans[:-held], spans[-held:]

@@ -70,7 +70,7 @@ class SiameseLesson(Lesson):
 
 
 def _pairs(first: Array, then: Table, second: Array, now: Table, rng: np.random.Generator) -> tuple[Array, ...]:
-    detectable = np.flatnonzero(then.cues["visibility"] >= rng.uniform(-0.1, 0.45, len(then)))
+    detectable = np.flatnonzero(then.cues["visibility"] >= rng.uniform(-0.25, 0.4, len(then)))
     chosen = then[rng.permutation(detectable)[:OBJECTS_A_PAIR]]
     count, same = len(chosen), chosen.ids[:, None] == now.ids
     rows, later = np.nonzero(same)

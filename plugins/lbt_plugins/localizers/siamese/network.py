@@ -15,6 +15,18 @@ def _unit(features: Tensor) -> Tensor:
     return features * torch.rsqrt((features * features).sum(1, keepdim=True) + 1e-4)
 
 
+def _nearby(every: Tensor) -> Tensor:
+    """From each template cell's likeness to every search cell, those around its own place, as channels.
+
+    Reading the flat array with longer rows shifts each row's start to its own place. That is far quicker than a gather.
+    """
+    (across, down), width, cells = GRID, SEARCH[0] // STRIDE, SEARCH[0] * SEARCH[1] // STRIDE**2
+    rows = nn.functional.pad(every.flatten(1), (0, down * width)).view(-1, down, across * cells + width)
+    starts = rows[..., : across * (cells + 1)].reshape(-1, down, across, cells + 1)
+    windows = starts[..., : SHIFTS * width].reshape(-1, down, across, SHIFTS, width)[..., :SHIFTS]
+    return windows.reshape(-1, down, across, SHIFTS**2).permute(0, 3, 1, 2)
+
+
 class Encoder(nn.Module):
     def __init__(self) -> None:
         super().__init__()
@@ -37,8 +49,6 @@ class Anchor(nn.Module):
 class Locate(nn.Module):
     """From a template, and the crop and cover at the prior, to 4 steps, their 4 log spreads and 3 sight logits."""
 
-    nearby: Tensor
-
     def __init__(self, encoder: Encoder) -> None:
         super().__init__()
         self.encoder = encoder
@@ -46,14 +56,10 @@ class Locate(nn.Module):
         self.trust, self.shrink = nn.Conv2d(48, 1, 1), conv(48, 64, 3, 2)
         summary = 64 * GRID[0] * GRID[1] // 4 + SHIFTS**2
         self.decide = nn.Sequential(nn.Linear(summary, 112), nn.ReLU(), nn.Linear(112, 96), nn.ReLU(), nn.Linear(96, 11))
-        dy, dx, y, x = torch.meshgrid(*map(torch.arange, (SHIFTS, SHIFTS, GRID[1], GRID[0])), indexing="ij")
-        searched = (y + dy) * (SEARCH[0] // STRIDE) + x + dx
-        self.register_buffer("nearby", (searched * GRID[0] * GRID[1] + y * GRID[0] + x).flatten(), persistent=False)
 
     def forward(self, templates: Tensor, crops: Tensor, cover: Tensor) -> Tensor:
         search = _unit(self.encoder.match(self.encoder.trunk(crops)))
-        every = search.flatten(2).transpose(1, 2) @ templates[:, :MATCHED].flatten(2)
-        volume = 3 * every.flatten(1).index_select(1, self.nearby).view(-1, SHIFTS**2, GRID[1], GRID[0])
+        volume = _nearby((3 * templates[:, :MATCHED]).flatten(2).transpose(1, 2).contiguous() @ search.flatten(2))
         stacked = torch.cat([volume, templates[:, MATCHED:].to(volume.dtype), cover.to(volume.dtype)], 1)
         cells = self.read(stacked.contiguous(memory_format=torch.channels_last))
         pooled = volume.flatten(2) @ self.trust(cells).flatten(1).softmax(1)[..., None]

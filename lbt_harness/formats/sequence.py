@@ -1,0 +1,33 @@
+"""Writes a sequence as a MOTChallenge folder, for other programs."""
+
+from pathlib import Path
+
+from lbt_harness.contracts import Array, Sequence, Table
+from lbt_harness.formats.mot import plain_text
+
+
+def write_sequence(folder: Path, sequence: Sequence, frames: Array, fps: float, detections: Table) -> None:
+    """The `frames`, numbered anew from 1 and linked where they are files, with `detections` and no ground truth."""
+    for part in ("img1", "det"):
+        (folder / part).mkdir(parents=True)
+    (folder / "det" / "det.txt").write_text(plain_text(detections))
+    size, suffix = sequence.size, ".jpg"
+    if sequence.has_images:
+        size = next(sequence.images(frames[:1])).shape[1::-1]
+        suffix = _write_images(folder / "img1", sequence, frames)
+    entries = {"name": folder.name, "imDir": "img1", "frameRate": f"{fps:g}", "seqLength": len(frames), "imExt": suffix}
+    entries |= {"imWidth": size[0], "imHeight": size[1]} if size else {}
+    (folder / "seqinfo.ini").write_text("[Sequence]\n" + "".join(f"{key}={value}\n" for key, value in entries.items()), "utf-8")
+
+
+def _write_images(folder: Path, sequence: Sequence, frames: Array) -> str:
+    paths = [path for index in frames if (path := sequence.image_path(index))]
+    if len(paths) == len(frames):
+        for number, path in enumerate(paths, 1):
+            (folder / f"{number:06d}{paths[0].suffix}").symlink_to(path.resolve())
+        return paths[0].suffix
+    import cv2
+
+    for number, image in enumerate(sequence.images(frames), 1):
+        cv2.imencode(".jpg", image)[1].tofile(folder / f"{number:06d}.jpg")
+    return ".jpg"

@@ -1,0 +1,50 @@
+"""Fetching and reading other people's weights."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import lbt_harness as lbt
+from lbt_harness.errors import describe
+
+IMAGENET = np.array([(0.485, 0.456, 0.406), (0.229, 0.224, 0.225)], np.float32)
+"""The mean and the spread of red, green and blue."""
+
+
+@contextmanager
+def loading(model: object, remedy: str) -> Iterator[None]:
+    try:
+        yield
+    except lbt.HarnessError:
+        raise
+    except Exception as error:
+        raise lbt.HarnessError(f"cannot load the model {model} ({describe(error)[:200]}); {remedy}") from error
+
+
+def read_state(path: Path) -> dict[str, Any]:
+    """A state dict from safetensors or a torch checkpoint. Nothing in the file is executed."""
+    import safetensors.torch
+    import torch
+
+    if path.suffix == ".safetensors":
+        return safetensors.torch.load_file(path)
+    saved = torch.load(path, "cpu", weights_only=True)
+    return {key.removeprefix("module."): value for key, value in saved.get("state_dict", saved.get("model", saved)).items()}
+
+
+def state_digest(model: Any) -> str:
+    """Identifies a torch model by its weights."""
+    digest = hashlib.sha256()
+    for value in model.state_dict().values():
+        digest.update(value.cpu().contiguous().numpy().tobytes())
+    return digest.hexdigest()
+
+
+def imagenet_normalised(pictures: Any) -> Any:
+    """A torch batch of RGB pictures from 0 to 1."""
+    mean, spread = pictures.new_tensor(IMAGENET)[..., None, None]
+    return (pictures - mean) / spread

@@ -1,0 +1,118 @@
+"""torchvision's RetinaNet in three sizes, and its training. The paper uses one structure as detector and localizer."""
+
+from collections import OrderedDict
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import interpolate
+from torchvision.models.detection import RetinaNet
+from torchvision.models.detection.anchor_utils import AnchorGenerator
+from torchvision.models.detection.backbone_utils import resnet_fpn_backbone
+from torchvision.ops import box_iou
+from torchvision.ops.feature_pyramid_network import LastLevelP6P7
+
+from lbt_harness import Array, Table
+from lbt_harness.kit.layers import conv, restore
+from lbt_harness.kit.lesson import Batch, Clip, Lesson
+from lbt_harness.kit.tensors import unit_rgb
+from lbt_harness.kit.weights import Weights
+from lbt_plugins._models import loading
+from lbt_plugins._windows import class_indices, cut, random_window, recoloured
+
+WINDOW = 384, 288
+
+
+class SmallBackbone(nn.Module):
+    out_channels = 32
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.fine = nn.Sequential(conv(3, 16, 4, 2), conv(16, 24, 3, 2), conv(24, 32, 3, 2), conv(32, 32))
+        self.coarse = nn.Sequential(conv(32, 64, 3, 2), conv(64, 64), conv(64, 64), conv(64, 32))
+
+    def forward(self, pictures: Tensor) -> dict[str, Tensor]:
+        fine = self.fine(pictures)
+        coarse = self.coarse(fine)
+        return OrderedDict(fine=fine + interpolate(coarse, fine.shape[-2:]), coarse=coarse)
+
+
+def build(backbone: str, classes: int, pretrained: bool = False) -> RetinaNet:
+    """A ResNet starts from ImageNet weights if `pretrained`. Pictures go in at their own size."""
+    if backbone == "small":
+        anchors = AnchorGenerator(((20, 30, 44), (56, 76, 100)), ((0.45, 1.0, 2.0, 3.3),) * 2)
+        model = RetinaNet(SmallBackbone(), classes, anchor_generator=anchors, size_divisible=16)
+        for layer in (*model.head.classification_head.conv.modules(), *model.head.regression_head.conv.modules()):
+            if isinstance(layer, nn.Conv2d):  # torchvision's start is made for 256 channels, and starves 32.
+                nn.init.kaiming_normal_(layer.weight)
+    else:
+        levels: dict[str, Any] = {"returned_layers": [2, 3, 4], "extra_blocks": LastLevelP6P7(256, 256)}
+        trunk = resnet_fpn_backbone(backbone_name=backbone, weights=None, norm_layer=nn.BatchNorm2d, trainable_layers=5, **levels)
+        model = RetinaNet(trunk, classes, size_divisible=16)
+        if pretrained:
+            import timm
+
+            with loading(name := f"timm/{backbone}.a1_in1k", "check the network, or pass --from-scratch"):
+                trunk.body.load_state_dict(timm.create_model(f"hf_hub:{name}", pretrained=True, num_classes=0).state_dict())
+    return unresized(model)
+
+
+def unresized(model: Any) -> Any:
+    model.transform.resize = lambda image, target=None: (image, target)
+    return model
+
+
+def load(weights: Weights) -> RetinaNet:
+    return restore(build(weights.facts["backbone"], len(weights.facts["classes"])), weights)
+
+
+class RetinaLesson(Lesson):
+    """Whole-frame detection. `sample` says how pictures are drawn."""
+
+    kind = "retinanet"
+    scenes = "demo:training=true,scenes=100000,frames=4"
+    steps, batch_size, learning_rate = 2000, 8, 5e-4
+    clip_frames, clips_a_round, steps_a_round = 4, 32, 64
+
+    def __init__(self, backbone: str, start: Weights | None, from_scratch: bool, longest: int = 1333) -> None:
+        self.backbone, self.start, self.from_scratch, self.longest = start.facts["backbone"] if start else backbone, start, from_scratch, longest
+
+    def prepare(self, class_names: Mapping[int, str]) -> None:
+        self.classes, self.facts = list(class_names), {"backbone": self.backbone, "classes": list(class_names.values())}
+        self.network = build(self.backbone, len(class_names), pretrained=not (self.start or self.from_scratch))
+        if self.start:
+            state = load(self.start).state_dict()
+            other_classes = self.start.facts["classes"] != self.facts["classes"]
+            self.network.load_state_dict({k: v for k, v in state.items() if not (other_classes and "cls_logits" in k)}, strict=False)
+
+    def sample(self, image: Array, labels: Table, rng: np.random.Generator) -> tuple[Array, Table]:
+        return cut(image, labels, random_window(image, labels, WINDOW, self.longest, rng), WINDOW, rng.random() < 0.5)
+
+    def batch(self, clips: list[Clip], rng: np.random.Generator) -> Batch:
+        """The pictures, and a row for each object: its picture, its class and its box."""
+        pictures, objects = [], []
+        for place in range(self.batch_size):
+            clip = clips[rng.integers(len(clips))]
+            frame = rng.integers(len(clip.images))
+            picture, labels = self.sample(clip.images[frame], clip.labels[frame], rng)
+            pictures.append(recoloured(picture, rng))
+            objects.append(np.column_stack([np.full(len(labels), place), class_indices(labels.classes, self.classes), labels.boxes]))
+        return unit_rgb(torch.from_numpy(np.stack(pictures))), torch.from_numpy(np.vstack(objects)).float()
+
+    def loss(self, batch: Batch) -> Tensor:
+        return sum(self.network(list(batch[0]), list(_targets(batch))).values())
+
+    def validate(self, batch: Batch) -> dict[str, float]:
+        right = total = 0
+        for found, target in zip(self.network(list(batch[0])), _targets(batch), strict=True):
+            hits = box_iou(found["boxes"][found["scores"] > 0.4], target["boxes"]) > 0.5
+            right, total = right + int(hits.any(0).sum()), total + sum(hits.shape)
+        return {"F1": 2 * right / max(total, 1)}
+
+
+def _targets(batch: Batch) -> Iterator[dict[str, Tensor]]:
+    for place in range(len(batch[0])):
+        rows = batch[1][batch[1][:, 0] == place]
+        yield {"labels": rows[:, 1].long(), "boxes": rows[:, 2:]}

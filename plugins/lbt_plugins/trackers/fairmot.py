@@ -1,0 +1,53 @@
+"""The association rule of FairMOT (Zhang and others, 2021), which GSDT (Wang and others, 2021) uses with a wider limit."""
+
+from pydantic import Field
+
+import lbt_harness as lbt
+from lbt_harness.kit.assignment import pairs_of
+from lbt_harness.kit.tracks import candidates, match, open_frame
+from lbt_plugins.trackers import _aspect
+from lbt_plugins.trackers._appearance import Looks
+from lbt_plugins.trackers._buffered import BufferedTracker, conclude, predict
+
+APPEARANCE = 0.98
+
+
+class FairMot(BufferedTracker):
+    """FairMOT's rule, not its network: appearance fused with motion, then IoU."""
+
+    needs = frozenset({"embedding"})
+
+    class Options(lbt.Options):
+        min_score: float = 0.4
+        """Weaker detections are ignored."""
+        max_cost: float = Field(0.4, gt=0)
+        """The limit on 0.98 x cosine distance + 0.02 x squared Mahalanobis distance."""
+        buffer: int = Field(30, ge=0)
+        """How long a lost track is kept, in frames at 30 a second."""
+
+    def __init__(self, options: Options, context: lbt.Context) -> None:
+        super().__init__(options, context)
+        self.looks = Looks()
+
+    def update(self, detections: lbt.Detections, frame: lbt.Frame) -> lbt.Tracks:
+        d, tracks, now = detections[detections.scores >= self.options.min_score], self.tracks, self.tick(frame)
+        predict(tracks)
+        free, distances = open_frame(tracks, len(d)), _aspect.distances(tracks, d.boxes)
+        cost = APPEARANCE * (1 - self.looks.similarity(d.cues["embedding"])) + (1 - APPEARANCE) * distances
+        allowed = (distances <= _aspect.GATE) & tracks["confirmed"][:, None] & (tracks["label"][:, None] == d.classes)
+        match(tracks, free, *pairs_of((self.options.max_cost - cost) * allowed), False)
+        rows, columns, ious = candidates(tracks, _aspect.boxes(tracks), d.boxes, d.classes)
+        confirmed, lost = tracks["confirmed"][rows], tracks["misses"][rows] > 0
+        match(tracks, free, rows, columns, (ious - 0.5) * (confirmed & ~lost), False)
+        match(tracks, free, rows, columns, (ious - 0.3) * ~confirmed, False)
+        self.tracks, shown = conclude(tracks, free, d.boxes, d.scores, d.classes, self.ids, now, self.patience)
+        self.looks.absorb(self.tracks, d.cues["embedding"])
+        return lbt.Tracks(*shown)
+
+
+class Gsdt(FairMot):
+    """GSDT's rule, not its network: FairMOT's, with a wider limit in the first pass."""
+
+    class Options(FairMot.Options):
+        max_cost: float = Field(0.7, gt=0)
+        """The limit on 0.98 x cosine distance + 0.02 x squared Mahalanobis distance."""
