@@ -5,9 +5,10 @@ from lbt_harness import Register, hookimpl
 
 @hookimpl
 def register_trackers(register: Register) -> None:
+    register("lapse", f"{__name__}.lapse:Lapse", default=True)
     register("sort", f"{__name__}.sort:Sort")
     register("kiou", f"{__name__}.kiou:Kiou")
-    register("bytetrack", f"{__name__}.bytetrack:ByteTrack", default=True)
+    register("bytetrack", f"{__name__}.bytetrack:ByteTrack")
     register("deepsort", f"{__name__}.deepsort:DeepSort")
     register("centertrack", f"{__name__}.centertrack:CenterTrack")
     register("trades", f"{__name__}.centertrack:Trades")
