@@ -28,11 +28,13 @@ if TYPE_CHECKING:
         Truth,
     )
     from lbt_harness.errors import HarnessError, InputError, PluginError, UsageError
+    from lbt_harness.exporting import export
     from lbt_harness.hookspecs import Register, hookimpl
     from lbt_harness.running import run
     from lbt_harness.scoring import score
     from lbt_harness.streaming import Stream
     from lbt_harness.studies import study
+    from lbt_harness.training import train
 
 __all__ = [
     "CONTRACT",
@@ -62,10 +64,12 @@ __all__ = [
     "Tracks",
     "Truth",
     "UsageError",
+    "export",
     "hookimpl",
     "run",
     "score",
     "study",
+    "train",
 ]
 
 _HOMES = {
@@ -76,6 +80,8 @@ _HOMES = {
     "score": "scoring",
     "Stream": "streaming",
     "study": "studies",
+    "train": "training",
+    "export": "exporting",
 }
 
 if not TYPE_CHECKING:

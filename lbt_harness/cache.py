@@ -32,7 +32,9 @@ def _reported(folder: Path) -> Iterator[None]:
     try:
         yield
     except (OSError, sqlite3.Error) as error:
-        raise HarnessError(f"cannot use the cache in {folder}: {error}; pass --no-cache, or set LBT_HARNESS_CACHE") from error
+        raise HarnessError(
+            f"cannot use the cache in {folder}: {error}; pass --no-cache, or set LBT_HARNESS_CACHE"
+        ) from error
 
 
 def _connect(folder: Path) -> sqlite3.Connection:
@@ -53,7 +55,9 @@ class Cache:
         with _reported(folder):
             self.connection = _connect(folder)
 
-    def answers(self, frames: list[Frame], compute: Callable[[list[Frame]], list[Answer]], extra: bytes = b"") -> list[Answer]:
+    def answers(
+        self, frames: list[Frame], compute: Callable[[list[Frame]], list[Answer]], extra: bytes = b""
+    ) -> list[Answer]:
         keys = [hashlib.sha256(_pixels(frame) + extra).hexdigest() for frame in frames]
         with ExitStack() as locks:
             with _reported(self.folder):
@@ -83,12 +87,16 @@ class Cache:
     def _write(self, key: str, seconds: float, answer: Answer) -> None:
         arrays = safetensors.numpy.save({name: np.ascontiguousarray(values) for name, values in answer.items()})
         with _reported(self.folder):
-            self.connection.execute("INSERT OR IGNORE INTO answers VALUES (?, ?, ?, ?, ?)", (self.plugin, key, self.label, seconds, arrays))
+            self.connection.execute(
+                "INSERT OR IGNORE INTO answers VALUES (?, ?, ?, ?, ?)", (self.plugin, key, self.label, seconds, arrays)
+            )
 
 
 def _pixels(frame: Frame) -> bytes:
     if "digest" not in frame.cues:
-        frame.cues["digest"] = hashlib.sha256(np.ascontiguousarray(frame.pixels)).digest() + json.dumps(frame.pixels.shape).encode()
+        frame.cues["digest"] = (
+            hashlib.sha256(np.ascontiguousarray(frame.pixels)).digest() + json.dumps(frame.pixels.shape).encode()
+        )
     return bytes(frame.cues["digest"])
 
 
@@ -96,7 +104,9 @@ def contents() -> list[dict[str, Any]]:
     """What the user's cache holds, one row for each plugin and set of options."""
     query = "SELECT label, COUNT(*), SUM(LENGTH(arrays)), SUM(seconds) FROM answers GROUP BY plugin ORDER BY label"
     with _reported(cache_folder()), closing(_connect(cache_folder())) as connection:
-        return [dict(zip(("plugin", "frames", "bytes", "seconds"), row, strict=True)) for row in connection.execute(query)]
+        return [
+            dict(zip(("plugin", "frames", "bytes", "seconds"), row, strict=True)) for row in connection.execute(query)
+        ]
 
 
 def clear() -> None:

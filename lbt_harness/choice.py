@@ -2,6 +2,7 @@
 
 import re
 import sys
+import uuid
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -66,7 +67,9 @@ class Entry:
             plugin = resolve_name(self.target) if isinstance(self.target, str) else self.target
         base = KINDS[self.kind]
         if not (isinstance(plugin, type) and issubclass(plugin, base) and issubclass(plugin.Options, Options)):
-            raise PluginError(f"{self} of {self.package} must subclass lbt_harness.{base.__name__}, and its Options lbt_harness.Options")
+            raise PluginError(
+                f"{self} of {self.package} must subclass lbt_harness.{base.__name__}, and its Options lbt_harness.Options"
+            )
         if plugin.contract != CONTRACT:
             raise PluginError(
                 f"{self} of {self.package} is written for contract {plugin.contract}, and this release has contract "
@@ -76,13 +79,17 @@ class Entry:
 
     @cached_property
     def code(self) -> str:
-        return code_digest(sys.modules[self.plugin.__module__])
+        """A class without a source file, as in a notebook, counts as new each time."""
+        module = sys.modules.get(self.plugin.__module__)
+        return code_digest(module) if module and getattr(module, "__file__", None) else uuid.uuid4().hex
 
 
 @dataclass(frozen=True)
 class Choice:
     entry: Entry
     options: Options
+    title: str | None = None
+    """What the user calls it, by `label=` among its options."""
 
     def __str__(self) -> str:
         return str(self.entry)
@@ -90,6 +97,8 @@ class Choice:
     @property
     def label(self) -> str:
         """The name, and the options that differ from their defaults."""
+        if self.title:
+            return self.title
         changed = self.options.model_dump(mode="json", exclude_defaults=True)
         pairs = (f"{key}={','.join(map(str, v)) if isinstance(v, list) else v}" for key, v in changed.items())
         return f"{self.entry.name}:{','.join(pairs)}" if changed else self.entry.name
@@ -101,9 +110,23 @@ class Choice:
     def identity(self) -> list[Any]:
         """All that decides what it does: its code, its options, and the files and folders that they name."""
         named = self.entry.plugin.inputs(self.options)
-        files = [file for path in named for file in (sorted(path.rglob("*")) if path.is_dir() else [path]) if file.is_file()]
+        files = [
+            file for path in named for file in (sorted(path.rglob("*")) if path.is_dir() else [path]) if file.is_file()
+        ]
         return [self.entry.name, self.entry.code, self.options.model_dump(mode="json"), files_digest(files)]
+
+    def spec(self) -> dict[str, Any]:
+        """What `Registry.choose` turns back into this choice."""
+        options = self.options.model_dump(mode="json", exclude_defaults=True)
+        spec = {"name": self.entry.name, **{key: "none" if value is None else value for key, value in options.items()}}
+        return spec | ({"label": self.title} if self.title else {})
 
     def record(self) -> dict[str, Any]:
         entry, options = self.entry, self.options.model_dump(mode="json")
-        return {"name": entry.name, "label": self.label, "package": entry.package, "version": entry.version, "options": options}
+        return {
+            "name": entry.name,
+            "label": self.label,
+            "package": entry.package,
+            "version": entry.version,
+            "options": options,
+        }

@@ -39,7 +39,12 @@ def code_digest(module: ModuleType) -> str:
     """All the source and weights of the module's package. For a lone file, that file and the neighbours it imports."""
     top = sys.modules.get(module.__name__.partition(".")[0], module)
     if hasattr(top, "__path__"):
-        files = [file for folder in top.__path__ for file in Path(folder).rglob("*") if file.suffix in (".py", ".safetensors")]
+        files = [
+            file
+            for folder in top.__path__
+            for file in Path(folder).rglob("*")
+            if file.suffix in (".py", ".safetensors")
+        ]
     else:
         files = list(_neighbours(module, set()))
     return digest([file_digest(file) for file in sorted(files)])
@@ -51,6 +56,10 @@ def _neighbours(module: ModuleType, found: set[Path]) -> set[Path]:
         found.add(file)
         for value in list(vars(module).values()):
             home = value if isinstance(value, ModuleType) else sys.modules.get(getattr(value, "__module__", None) or "")
-            if home and "site-packages" not in file.parts and Path(getattr(home, "__file__", None) or "").is_relative_to(file.parent):
+            if (
+                home
+                and "site-packages" not in file.parts
+                and Path(getattr(home, "__file__", None) or "").is_relative_to(file.parent)
+            ):
                 _neighbours(home, found)
     return found

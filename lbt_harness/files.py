@@ -21,7 +21,9 @@ def atomic(path: Path) -> Iterator[Path]:
         yield draft
         draft.replace(path)
     except OSError as error:
-        raise HarnessError(f"cannot write {path}: {error.strerror or error}; free space or choose another folder") from error
+        raise HarnessError(
+            f"cannot write {path}: {error.strerror or error}; free space or choose another folder"
+        ) from error
     finally:
         with suppress(OSError):
             draft.unlink()

@@ -54,9 +54,14 @@ class Registry:
         if (kind, name) in self._clashes:
             raise PluginError(self._clashes[kind, name])
         if (kind, name) not in self._entries:
-            remedy = suggest(name, (entry.name for entry in self.entries(kind)))
-            raise UsageError(f"no {kind} is called '{name}'; {remedy}" + "".join(f" ({p.message})" for p in self.problems))
+            raise self._unknown(kind, name, self.entries(kind))
         return self._entries[kind, name]
+
+    def named(self, name: str) -> list[Entry]:
+        """The plugins of any kind that are called `name`."""
+        if found := [self.entry(*key) for key in self._entries if key[1] == name]:
+            return found
+        raise self._unknown("plugin", name, self._entries.values())
 
     def defaults(self, kind: str) -> list[Entry]:
         """The harness's own come first, so that installing a package never changes what a command means."""
@@ -66,8 +71,15 @@ class Registry:
     def choose(self, kind: str, spec: Spec | None = None) -> Choice:
         """The plugin that `spec` names with its options validated, or the default one."""
         name, options = parse_spec(self.defaults(kind)[0].name if spec is None else spec)
-        entry = Entry(kind, name.__name__, name, name.__module__, "") if isinstance(name, type) else self.entry(kind, name)
-        return Choice(entry, entry.plugin.Options.parse(options, str(entry)))
+        entry = (
+            Entry(kind, name.__name__, name, name.__module__, "") if isinstance(name, type) else self.entry(kind, name)
+        )
+        title = None if "label" in entry.plugin.Options.model_fields else options.pop("label", None)
+        return Choice(entry, entry.plugin.Options.parse(options, str(entry)), title and str(title))
+
+    def _unknown(self, kind: str, name: str, known: Iterable[Entry]) -> UsageError:
+        problems = "".join(f" ({problem.message})" for problem in self.problems)
+        return UsageError(f"no {kind} is called '{name}'; {suggest(name, {entry.name for entry in known})}{problems}")
 
     def _register(self, module: object, package: str, version: str) -> None:
         with blame(f"{package} failed to register"):
@@ -83,10 +95,14 @@ class Registry:
                 register = partial(self._add, _HOOKS[caller.name], package, version)
                 self._manager.subset_hook_caller(caller.name, others)(register=register)
 
-    def _add(self, kind: str, package: str, version: str, name: str, plugin: type | str, *, default: bool = False) -> None:
+    def _add(
+        self, kind: str, package: str, version: str, name: str, plugin: type | str, *, default: bool = False
+    ) -> None:
         entry = Entry(kind, name, plugin, package, version, default)
         if (first := self._entries.setdefault((kind, name), entry)) is not entry:
-            self._clashes[kind, name] = f"{entry} is registered by both {first.package} and {package}; rename or remove one"
+            self._clashes[kind, name] = (
+                f"{entry} is registered by both {first.package} and {package}; rename or remove one"
+            )
             raise PluginError(self._clashes[kind, name])
 
 

@@ -30,7 +30,9 @@ def versions() -> dict[str, str]:
 
 
 def to_json(value: Any, indent: int | None = None) -> str:
-    return json.dumps(value, indent=indent, default=lambda other: other.tolist() if hasattr(other, "tolist") else str(other))
+    return json.dumps(
+        value, indent=indent, default=lambda other: other.tolist() if hasattr(other, "tolist") else str(other)
+    )
 
 
 def fresh_folder(name: str) -> Path:
@@ -61,7 +63,9 @@ def save(result: Result, out: Path) -> None:
     with ExitStack() as drafts:
         drafts.enter_context(atomic(out / "run.json")).write_text(to_json(result, 2) + "\n", "utf-8")
         for name, table in result.tracks.items():
-            drafts.enter_context(atomic(out / "data" / f"{file_name(name)}.txt")).write_text(results_text(table), newline="\n")
+            drafts.enter_context(atomic(out / "data" / f"{file_name(name)}.txt")).write_text(
+                results_text(table), newline="\n"
+            )
     for name in stale:
         (out / "data" / f"{file_name(name)}.txt").unlink(missing_ok=True)
     result.out = out

@@ -77,7 +77,9 @@ def describe_request(recipe: Recipe, dataset: Choice, source: Path | None, first
     """Every option, resolved."""
     settings = recipe.settings
     return {
-        **settings.model_dump(mode="json", exclude={"tracker", "detector", "localizer", "embedder", "dataset", "cache"}),
+        **settings.model_dump(
+            mode="json", exclude={"tracker", "detector", "localizer", "embedder", "dataset", "cache"}
+        ),
         "source": source and str(source.resolve()),
         "dataset": dataset.record(),
         "tracker": recipe.tracker.record(),
@@ -95,9 +97,12 @@ def outcome(sequence: Sequence, truth: Truth | None, tracked: Tracked, indices: 
 
         named = {int(key): name for key, name in tracked.record["class_names"].items()}
         same_classes = not named or named.items() <= sequence.class_names.items()
-        score = score_sequence(sequence, truth, tracked.table, tracked.sample.indices if indices is None else indices, same_classes)
+        score = score_sequence(
+            sequence, truth, tracked.table, tracked.sample.indices if indices is None else indices, same_classes
+        )
     return {
-        "record": tracked.record | {"protocol": score and score["protocol"], "tracks": len(set(tracked.table.ids.tolist()))},
+        "record": tracked.record
+        | {"protocol": score and score["protocol"], "tracks": len(set(tracked.table.ids.tolist()))},
         "timing": tracked.timing | {"seconds": tracked.timing["seconds"] | {"score": CLOCK.now() - start}},
         "score": score,
     }
@@ -122,7 +127,9 @@ def _timing(timings: list[dict[str, Any]]) -> dict[str, Any]:
     seconds: Counter[str] = Counter()
     for each in timings:
         seconds.update(each["seconds"])
-    frames, detected, localizations = (sum(each[key] for each in timings) for key in ("frames", "detected", "localizations"))
+    frames, detected, localizations = (
+        sum(each[key] for each in timings) for key in ("frames", "detected", "localizations")
+    )
     return {
         "frames": frames,
         "fps": frames / (seconds.total() - seconds["score"]),

@@ -28,7 +28,9 @@ class Sample:
     def working_fps(self, name: str) -> float:
         """The rate to track at."""
         if self.fps is None:
-            logging.getLogger(__name__).warning("%s states no frame rate, so it is timed at %g a second; --source-fps sets it.", name, NOMINAL_FPS)
+            logging.getLogger(__name__).warning(
+                "%s states no frame rate, so it is timed at %g a second; --source-fps sets it.", name, NOMINAL_FPS
+            )
         return self.fps or NOMINAL_FPS / self.stride
 
 
@@ -66,7 +68,9 @@ class Sampling(Options):
         limits.require(sequence.length, limits.FRAMES, "frames", sequence.name)
         rate = self.source_fps or sequence.fps
         if self.fps and not rate:
-            raise UsageError(f"--fps needs the frame rate of {sequence.name}, which states none; give --source-fps, or use --stride")
+            raise UsageError(
+                f"--fps needs the frame rate of {sequence.name}, which states none; give --source-fps, or use --stride"
+            )
         stride = min(max(1, int(rate / self.fps + 0.5)), limits.FRAMES) if self.fps and rate else self.stride or 1
         first, last = self.frames or (None, None)
         indices = np.arange((first or 1) - 1 + self.phase % stride, min(last or sequence.length, sequence.length))

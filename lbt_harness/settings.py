@@ -12,6 +12,11 @@ from lbt_harness.registry import Registry
 from lbt_harness.sampling import Sampling
 
 
+def listed(value: Any) -> list[Any]:
+    """One value, several or none, as a list."""
+    return list(value) if isinstance(value, list | tuple | range) else [] if value is None else [value]
+
+
 class Lbt(Options):
     d: NonNegativeInt | Literal["auto"] = 0
     """Frames between detections. `auto` chooses as it goes."""
@@ -47,14 +52,18 @@ class Settings(Sampling):
     @field_validator("embedder", "sequence", "plugin", mode="wrap")
     @classmethod
     def _several(cls, value: Any, handler: Any) -> Any:
-        return handler(value if isinstance(value, list | tuple) else [] if value is None else [value])
+        return handler(listed(value))
 
     @field_validator("lbt", mode="wrap")
     @classmethod
     def _schedule(cls, value: Any, handler: Any) -> Lbt:
         if isinstance(value, str) and "=" in value:
             value = parse_pairs(value)
-        return value if isinstance(value, Lbt) else Lbt.parse(value if isinstance(value, dict) else {"d": value or 0}, "--lbt")
+        return (
+            value
+            if isinstance(value, Lbt)
+            else Lbt.parse(value if isinstance(value, dict) else {"d": value or 0}, "--lbt")
+        )
 
 
 class Recipe:
@@ -77,14 +86,30 @@ class Recipe:
         preferred = self.tracker.entry.plugin.detector or (sequence and sequence.detector)
         return self._detector or self.registry.choose("detector", preferred)
 
+    def choices(self, sequence: Sequence) -> list[Choice]:
+        """Every plugin that may take part."""
+        return [self.tracker, self.detector(sequence), *filter(None, [self.localizer]), *self.suppliers(frozenset())]
+
     def suppliers(self, supplied: frozenset[str]) -> list[Choice]:
         """The embedders that the tracker can use: the user's, and a default for each cue that it still lacks."""
         tracker = self.tracker.entry.plugin
         chosen = [choice for choice in self.embedders if choice.entry.plugin.supplies & (tracker.needs | tracker.uses)]
         for cue in sorted(tracker.needs - supplied - {"images"}):
             if not any(cue in choice.entry.plugin.supplies for choice in chosen):
-                entry = next((entry for entry in self.registry.defaults("embedder") if cue in entry.plugin.supplies), None)
+                entry = next(
+                    (entry for entry in self.registry.defaults("embedder") if cue in entry.plugin.supplies), None
+                )
                 if entry is None:
                     raise UsageError(f"{self.tracker} needs the cue '{cue}'; name an --embedder that supplies it")
                 chosen.append(self.registry.choose("embedder", entry.name))
         return chosen
+
+
+def require_images(seeing: list[Choice], sequence: Sequence | None) -> None:
+    if seeing and sequence and not sequence.has_images:
+        remedy = (
+            "--localizer coast needs none"
+            if seeing[0].entry.kind == "localizer"
+            else "add them, or choose plugins that need none"
+        )
+        raise UsageError(f"{seeing[0]} needs images, and {sequence.name} has none; {remedy}")

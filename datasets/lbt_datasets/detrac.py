@@ -27,7 +27,10 @@ class Detrac(lbt.Dataset):
     """UA-DETRAC: vehicles of any type, ignored regions, and matches at IoU 0.7."""
 
     def recognises(self, source: Path) -> bool:
-        return any(path.suffix.lower() == ".xml" and (path == source or _SEQUENCE.fullmatch(path.name)) for path in _walk(source))
+        return any(
+            path.suffix.lower() == ".xml" and (path == source or _SEQUENCE.fullmatch(path.name))
+            for path in _walk(source)
+        )
 
     def sequences(self, source: Path | None) -> list[lbt.Sequence]:
         if source is None:
@@ -38,9 +41,14 @@ class Detrac(lbt.Dataset):
         for path in paths:
             if found := _DETECTIONS.fullmatch(path.name):
                 stored.setdefault(found[1].upper(), {})[found[2]] = path
-        annotations = sorted((path for path in paths if path.suffix.lower() == ".xml"), key=lambda path: -len(path.name))
+        annotations = sorted(
+            (path for path in paths if path.suffix.lower() == ".xml"), key=lambda path: -len(path.name)
+        )
         named = {re.sub(r"_v\d$", "", path.stem): path for path in annotations}  # The plain file wins over `_v3`.
-        return [DetracSequence(name, named[name], folders.get(name.upper()), stored.get(name.upper(), {})) for name in sorted(named)]
+        return [
+            DetracSequence(name, named[name], folders.get(name.upper()), stored.get(name.upper(), {}))
+            for name in sorted(named)
+        ]
 
 
 def _walk(path: Path, depth: int = 4) -> Iterator[Path]:
@@ -59,7 +67,9 @@ class DetracSequence(LabelledImages):
         self.xml, self.stored = xml, stored
         self.detector = "public" if stored else None
         self.length_source = f"the images in {images}" if self.paths else None
-        self.extent = mot.Extent(self.image_count or None, self.length_source or "", option="a file with 1 added to its frames")
+        self.extent = mot.Extent(
+            self.image_count or None, self.length_source or "", option="a file with 1 added to its frames"
+        )
         self._detections: dict[Path, lbt.Table] = {}
 
     @cached_property
@@ -67,7 +77,9 @@ class DetracSequence(LabelledImages):
         """The XML leaves out empty frames, so without images the detections may reach further."""
         if self.extent.length:
             return self.extent.length
-        return 1 + max(int(table.frames.max(initial=0)) for table in (self._truth.table, *map(self.detections, self.stored)))
+        return 1 + max(
+            int(table.frames.max(initial=0)) for table in (self._truth.table, *map(self.detections, self.stored))
+        )
 
     def truth(self) -> lbt.Truth:
         return self._truth
@@ -78,14 +90,22 @@ class DetracSequence(LabelledImages):
         rows = np.array(parsed.rows).reshape(-1, 7)
         numbers = mot.checked(Numbers(self.xml, rows[:, 1:], rows[:, 0].astype(int), []), self.extent)
         regions = np.array(parsed.regions).reshape(-1, 4)
-        return lbt.Truth(mot.truth_from(numbers, self.extent), PROTOCOL, np.hstack([regions[:, :2], regions[:, :2] + regions[:, 2:]]))
+        return lbt.Truth(
+            mot.truth_from(numbers, self.extent), PROTOCOL, np.hstack([regions[:, :2], regions[:, :2] + regions[:, 2:]])
+        )
 
     def detections(self, name: str | None = None) -> lbt.Table:
         if not self.stored:
             return super().detections(name)
-        files = [file for key, file in self.stored.items() if name is None or name.lower() in (key.lower(), file.name.lower())]
+        files = [
+            file
+            for key, file in self.stored.items()
+            if name is None or name.lower() in (key.lower(), file.name.lower())
+        ]
         if len(files) != 1:
-            raise lbt.UsageError(f"{self.name}: name its detections with --detector public:file=NAME; {suggest(name or '', self.stored)}")
+            raise lbt.UsageError(
+                f"{self.name}: name its detections with --detector public:file=NAME; {suggest(name or '', self.stored)}"
+            )
         if files[0] not in self._detections:
             self._detections[files[0]] = mot.read_detections(files[0], self.extent, classes=False)
         return self._detections[files[0]]

@@ -53,7 +53,12 @@ class LabelledImages(ImageSequence):
     @cached_property
     def _numbered(self) -> dict[int, Path]:
         numbers = [int(found[-1]) if (found := re.findall(r"\d+", path.stem)) else -1 for path in self.paths]
-        if len(set(numbers)) < len(numbers) or not numbers or numbers[0] not in (0, 1, 2) or numbers[-1] >= 2 * len(numbers):
+        if (
+            len(set(numbers)) < len(numbers)
+            or not numbers
+            or numbers[0] not in (0, 1, 2)
+            or numbers[-1] >= 2 * len(numbers)
+        ):
             return dict(enumerate(self.paths))
         return {number - min(numbers[0], 1): path for number, path in zip(numbers, self.paths, strict=True)}
 

@@ -63,7 +63,10 @@ class MotChallenge(lbt.Dataset):
             return [MotSequence(home, self.options, source)]
         folders = list(_sequence_folders(source))
         loose = [] if folders else children(source, TABLE_SUFFIXES)
-        return [*(MotSequence(folder, self.options) for folder in folders), *(MotSequence(None, self.options, file) for file in loose)]
+        return [
+            *(MotSequence(folder, self.options) for folder in folders),
+            *(MotSequence(None, self.options, file) for file in loose),
+        ]
 
 
 def _sequence_folders(folder: Path, depth: int = 3) -> Iterator[Path]:
@@ -80,12 +83,16 @@ class MotSequence(LabelledImages):
     def __init__(self, folder: Path | None, options: MotChallenge.Options, truth_file: Path | None = None) -> None:
         self.options, self.info_file = options, child(folder, "seqinfo.ini")
         self.info = read_seqinfo(self.info_file)
-        super().__init__(folder.name if folder else truth_file.stem if truth_file else "", child(folder, self.info.image_folder))
+        super().__init__(
+            folder.name if folder else truth_file.stem if truth_file else "", child(folder, self.info.image_folder)
+        )
         self.fps, self.size = self.info.fps, self.info.size
         self.truth_file = truth_file or table_file(child(folder, "gt"), "gt")
         self.labels_file, self.detections_folder = child(child(folder, "gt"), "labels.txt"), child(folder, "det")
         self.detector = "public" if children(self.detections_folder, TABLE_SUFFIXES) else None
-        self.length_source = str(self.info_file) if self.info.length else f"the images in {self.image_folder}" if self.paths else None
+        self.length_source = (
+            str(self.info_file) if self.info.length else f"the images in {self.image_folder}" if self.paths else None
+        )
         stated = self.info.length or self.image_count or None
         self.extent = mot.Extent(stated, self.length_source or "", options.first_frame)
         self._detections: dict[Path, lbt.Table] = {}
@@ -101,7 +108,11 @@ class MotSequence(LabelledImages):
     @cached_property
     def protocol(self) -> lbt.Protocol:
         options, names = self.options, (self.name, self.info.name)
-        official = (key for key, pattern in OFFICIAL_NAMES.items() if any(re.fullmatch(pattern, name, re.IGNORECASE) for name in names))
+        official = (
+            key
+            for key, pattern in OFFICIAL_NAMES.items()
+            if any(re.fullmatch(pattern, name, re.IGNORECASE) for name in names)
+        )
         rules = PROTOCOLS[next(official, "plain") if options.protocol == "auto" else options.protocol]
         distractors = rules.distractors if options.distractors is None else options.distractors
         return replace(rules, iou=options.iou, classes=options.classes or rules.classes, distractors=distractors)
@@ -121,8 +132,12 @@ class MotSequence(LabelledImages):
         if self.truth_file is None:
             return None
         protocol = self.protocol
-        table = mot.read_truth(self.truth_file, self.extent, False if protocol.name == "MOT15" else self.options.class_column)
-        if (table.classes <= 0).all() and not self.options.classes:  # No row has a class, so none can be left out by it.
+        table = mot.read_truth(
+            self.truth_file, self.extent, False if protocol.name == "MOT15" else self.options.class_column
+        )
+        if (
+            table.classes <= 0
+        ).all() and not self.options.classes:  # No row has a class, so none can be left out by it.
             protocol = replace(protocol, classes=None, distractors=())
         elif protocol.classes is None and protocol.distractors:
             protocol = replace(protocol, classes=tuple(np.setdiff1d(table.classes, protocol.distractors).tolist()))
@@ -132,9 +147,15 @@ class MotSequence(LabelledImages):
         folder, stored = self.detections_folder, children(self.detections_folder, TABLE_SUFFIXES)
         if not stored:
             return super().detections(name)
-        file = child(folder, name or "det") or table_file(folder, name or "det") or (stored[0] if len(stored) == 1 and not name else None)
+        file = (
+            child(folder, name or "det")
+            or table_file(folder, name or "det")
+            or (stored[0] if len(stored) == 1 and not name else None)
+        )
         if file is None:
-            raise lbt.InputError(f"{folder} has no {name or 'det.txt'}; {suggest(name or '', (each.name for each in stored))} (--detector public:file=NAME)")
+            raise lbt.InputError(
+                f"{folder} has no {name or 'det.txt'}; {suggest(name or '', (each.name for each in stored))} (--detector public:file=NAME)"
+            )
         if file not in self._detections:
             self._detections[file] = mot.read_detections(file, self.extent, self.options.class_column is not False)
         return self._detections[file]

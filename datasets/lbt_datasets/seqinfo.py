@@ -41,9 +41,17 @@ def read_seqinfo(path: Path | None) -> SeqInfo:
         except (ValueError, ZeroDivisionError):
             value = math.nan
         if not 0 < value < math.inf or (whole and (value % 1 or re.search(r"[.,]\d{3}$", text))):
-            raise lbt.InputError(f"{path}, line {line}: {key} is {text[:40]!r}, not a positive {'whole ' * whole}number")
+            raise lbt.InputError(
+                f"{path}, line {line}: {key} is {text[:40]!r}, not a positive {'whole ' * whole}number"
+            )
         return value
 
     size = int(number("imWidth")), int(number("imHeight"))
     name, folder = (entries.get(key, (0, ""))[1] for key in ("name", "imdir"))
-    return SeqInfo(name, folder or "img1", number("frameRate", False) or None, int(number("seqLength")) or None, size if all(size) else None)
+    return SeqInfo(
+        name,
+        folder or "img1",
+        number("frameRate", False) or None,
+        int(number("seqLength")) or None,
+        size if all(size) else None,
+    )

@@ -36,13 +36,19 @@ def quiet() -> Iterator[None]:
         yield
 
 
-debug = click.option("--debug", is_flag=True, expose_value=False, callback=_note_debug, help="Show a traceback on failure.")
+debug = click.option(
+    "--debug", is_flag=True, expose_value=False, callback=_note_debug, help="Show a traceback on failure."
+)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON, and nothing else.")
-plugin = click.option("--plugin", multiple=True, type=PATH, metavar="FILE", help="A Python file of plugins. Repeatable.")
+plugin = click.option(
+    "--plugin", multiple=True, type=PATH, metavar="FILE", help="A Python file of plugins. Repeatable."
+)
 device = click.option("--device", metavar="DEV", help="auto (the default), cpu, cuda or cuda:N.")
 overwrite = click.option("--overwrite", is_flag=True, help="Replace what --out holds.")
 data = together(
-    click.option("--dataset", metavar="NAME", help="The reader of the source, if it is not recognised or needs options."),
+    click.option(
+        "--dataset", metavar="NAME", help="The reader of the source, if it is not recognised or needs options."
+    ),
     click.option("--sequence", multiple=True, metavar="NAME", help="Only this sequence. Repeatable."),
 )
 timeline = together(

@@ -18,7 +18,9 @@ from lbt_harness.cli import options
 @options.sampling
 @click.option("--render", is_flag=True, help="Write an annotated video of each sequence.")
 @click.option("--render-errors", is_flag=True, help="The same, with misses, false positives and id switches.")
-@click.option("--out", type=options.PATH, metavar="DIR", help="Save here. Videos and unscored runs default to runs/NAME.")
+@click.option(
+    "--out", type=options.PATH, metavar="DIR", help="Save here. Videos and unscored runs default to runs/NAME."
+)
 @options.overwrite
 @options.as_json
 def run(source: Path | None, as_json: bool, **chosen: Any) -> None:

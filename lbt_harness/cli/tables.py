@@ -14,7 +14,9 @@ from lbt_harness.results import to_json
 COLUMNS = ("HOTA", "DetA", "AssA", "MOTA", "IDF1", "FP", "FN", "IDSW")
 
 
-def show_table(header: Sequence[str], rows: Iterable[Sequence[Any]], title: str = "", notes: Iterable[str] = ()) -> None:
+def show_table(
+    header: Sequence[str], rows: Iterable[Sequence[Any]], title: str = "", notes: Iterable[str] = ()
+) -> None:
     rows, console = list(rows), Console(highlight=False, markup=False, emoji=False)
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
     numeric = [any(isinstance(row[place], int | float) for row in rows) for place in range(len(header))]
@@ -42,9 +44,17 @@ def show_result(result: Mapping[str, Any], as_json: bool) -> None:
         scored += [(f"  {name}", figures) for name, figures in result["classes"].items()]
         header, rows = ("Sequence", *COLUMNS), [(name, *map(figures.get, COLUMNS)) for name, figures in scored]
     else:
-        header, rows = ("Sequence", "Frames", "Tracks"), [(name, each["frames"], each["tracks"]) for name, each in config["sequences"].items()]
+        header, rows = (
+            ("Sequence", "Frames", "Tracks"),
+            [(name, each["frames"], each["tracks"]) for name, each in config["sequences"].items()],
+        )
     tracked = "tracker" in config
-    show_table(header, rows, _title(config) if tracked else "", [*(_run_notes(result) if tracked else ()), *_score_notes(result)])
+    show_table(
+        header,
+        rows,
+        _title(config) if tracked else "",
+        [*(_run_notes(result) if tracked else ()), *_score_notes(result)],
+    )
 
 
 def _title(config: Mapping[str, Any]) -> str:
@@ -60,14 +70,20 @@ def _run_notes(result: Mapping[str, Any]) -> Iterable[str]:
         yield "Detections were replayed, so this rate is no measure of a speed-up."
     if offline := result["config"]["offline"]:
         yield f"Offline: {' and '.join(offline)} looked at later frames."
-    yield from dict.fromkeys(f"Scores: {record['scores']}." for record in records if record.get("scores", "raw") != "raw")
-    yield from dict.fromkeys(f"Cue: {cue} from {source}." for record in records for cue, source in record["cues"].items())
+    yield from dict.fromkeys(
+        f"Scores: {record['scores']}." for record in records if record.get("scores", "raw") != "raw"
+    )
+    yield from dict.fromkeys(
+        f"Cue: {cue} from {source}." for record in records for cue, source in record["cues"].items()
+    )
 
 
 def _score_notes(result: Mapping[str, Any]) -> Iterable[str]:
     records = result["config"]["sequences"].values()
     if thinned := [record for record in records if record["stride"] > 1]:
-        rates = (f"1 frame in {each['stride']}" + (f" ({each['fps']:.3g} fps)" if each["fps"] else "") for each in thinned)
+        rates = (
+            f"1 frame in {each['stride']}" + (f" ({each['fps']:.3g} fps)" if each["fps"] else "") for each in thinned
+        )
         yield f"Kept {', '.join(dict.fromkeys(rates))}."
     if rules := dict.fromkeys(record["protocol"]["name"] for record in records if record["protocol"]):
         removed = sum(sum(figures.get("removed", {}).values()) for figures in result["sequences"].values())

@@ -129,7 +129,9 @@ class Tracks(_Rows):
         )
 
     def copy(self) -> Self:
-        return type(self)(self.ids.copy(), self.boxes.copy(), self.scores.copy(), self.classes.copy(), self.origins.copy())
+        return type(self)(
+            self.ids.copy(), self.boxes.copy(), self.scores.copy(), self.classes.copy(), self.origins.copy()
+        )
 
 
 @dataclass(slots=True)
@@ -149,7 +151,9 @@ class Localizations(_Rows):
     def unseen(cls, priors: Tracks) -> Self:
         """No measurement for any prior: an answer to fill in."""
         count = len(priors)
-        return cls(priors.ids, priors.boxes.copy(), np.zeros(count), np.ones((count, 4)), np.full(count, Sight.HIDDEN, np.int8))
+        return cls(
+            priors.ids, priors.boxes.copy(), np.zeros(count), np.ones((count, 4)), np.full(count, Sight.HIDDEN, np.int8)
+        )
 
 
 @dataclass(slots=True)

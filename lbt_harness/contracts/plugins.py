@@ -57,7 +57,9 @@ class Options(BaseModel):
             first = error.errors()[0]
             cause = first["msg"].removeprefix("Value error, ")
             given = "" if first["type"] == "missing" else f"={first['input']}"
-            raise UsageError(f"{owner}: {first['loc'][0]}{given}: {cause}" if first["loc"] else f"{owner}: {cause}") from None
+            raise UsageError(
+                f"{owner}: {first['loc'][0]}{given}: {cause}" if first["loc"] else f"{owner}: {cause}"
+            ) from None
 
 
 @dataclass

@@ -29,7 +29,14 @@ def child(folder: Path | None, *names: str) -> Path | None:
     if folder is None:
         return None
     found = {path.name.casefold(): path for path in children(folder)}
-    return next((folder / name if (folder / name).exists() else found[name.casefold()] for name in names if name.casefold() in found), None)
+    return next(
+        (
+            folder / name if (folder / name).exists() else found[name.casefold()]
+            for name in names
+            if name.casefold() in found
+        ),
+        None,
+    )
 
 
 def table_file(folder: Path | None, stem: str) -> Path | None:

@@ -53,7 +53,13 @@ def read_truth(path: Path, extent: Extent, classes: bool | None = None) -> Table
 def truth_from(numbers: Numbers, extent: Extent, classes: bool | None = None) -> Table:
     numbers.refuse(numbers.values[:, 1] < 0, "id {} is negative; ground truth needs an id for each object", 1)
     values = numbers.values
-    labels = values[:, 7].clip(NO_CLASS) if classes and values.shape[1] > 7 else None if classes is False else _classes(values)
+    labels = (
+        values[:, 7].clip(NO_CLASS)
+        if classes and values.shape[1] > 7
+        else None
+        if classes is False
+        else _classes(values)
+    )
     return _unique(numbers, _table(numbers, extent, _ids(numbers), labels))
 
 
@@ -75,7 +81,9 @@ def from_array(rows: Array, name: str, extent: Extent) -> Numbers:
     """Rows in memory, checked as a file's are."""
     values = np.array(rows, np.float64, ndmin=2) if len(rows) else np.empty((0, 6))
     if values.ndim != 2 or values.shape[1] < 6:
-        raise InputError(f"{name} must have the columns frame, id, left, top, width, height; its shape is {values.shape}")
+        raise InputError(
+            f"{name} must have the columns frame, id, left, top, width, height; its shape is {values.shape}"
+        )
     return checked(Numbers(Path(name), values, np.arange(len(values)) + 1, []), extent)
 
 
@@ -90,12 +98,19 @@ def _by_header(numbers: Numbers, detections: bool) -> Numbers:
     places = [next((place for place in ranked if re.fullmatch(pattern, names[place])), None) for pattern in _COLUMNS]
     if None in (places[0], *places[2:6]) or (places[1] is None and not detections):
         if centre := [name for name in names if re.fullmatch(r"c[xy]|[xy]c|.*cent(er|re).*", name)]:
-            raise InputError(f"{numbers.path}, line {numbers.lines[0] - 1}: the column '{centre[0]}' is a centre; boxes are left, top, width, height")
+            raise InputError(
+                f"{numbers.path}, line {numbers.lines[0] - 1}: the column '{centre[0]}' is a centre; boxes are left, top, width, height"
+            )
         return numbers
     values = numbers.values
     if places[:6] != list(range(6)) or places[6] not in (None, 6) or places[7] not in (None, 7):
         fallbacks = (0, -1, 0, 0, 0, 0, 1, NO_CLASS, 1)
-        values = np.column_stack([np.full(len(values), other) if p is None else values[:, p] for p, other in zip(places, fallbacks, strict=True)])
+        values = np.column_stack(
+            [
+                np.full(len(values), other) if p is None else values[:, p]
+                for p, other in zip(places, fallbacks, strict=True)
+            ]
+        )
     for column in (4, 5):
         if re.search(r"right|bottom|2|max", names[places[column] or 0]):
             values[:, column] -= values[:, column - 2]
@@ -107,17 +122,29 @@ def checked(numbers: Numbers, extent: Extent, extra: bool = False) -> Numbers:
     frames, width = values[:, 0], values.shape[1]
     if len(values) and width < 6:
         numbers.refuse(every, f"expected at least 6 columns, found {width}")
-    numbers.refuse(every & (width > 10) & (not extra), f"{width} columns, where at most 10 are known; decimal commas need ';' between columns")
-    numbers.refuse(~np.isfinite(values[:, :7]).all(1) | ~np.isfinite(values[:, 10:]).all(1), "a number is NaN or infinite")
-    numbers.refuse((np.abs(values[:, 2:6]) > limits.COORDINATE).any(1), f"a coordinate is past the limit of {limits.COORDINATE:,}")
+    numbers.refuse(
+        every & (width > 10) & (not extra),
+        f"{width} columns, where at most 10 are known; decimal commas need ';' between columns",
+    )
+    numbers.refuse(
+        ~np.isfinite(values[:, :7]).all(1) | ~np.isfinite(values[:, 10:]).all(1), "a number is NaN or infinite"
+    )
+    numbers.refuse(
+        (np.abs(values[:, 2:6]) > limits.COORDINATE).any(1), f"a coordinate is past the limit of {limits.COORDINATE:,}"
+    )
     numbers.refuse(frames % 1 != 0, "frame {} is no whole number")
-    numbers.refuse(frames < extent.first_frame, f"frame {{}}, but frames count from {extent.first_frame}; for a file that counts from 0, pass {extent.option}")
+    numbers.refuse(
+        frames < extent.first_frame,
+        f"frame {{}}, but frames count from {extent.first_frame}; for a file that counts from 0, pass {extent.option}",
+    )
     last = frames.max(initial=0)
     if extent.length is not None:
         cause = f"frames run to {last:.0f}, but the sequence has {extent.length} by {extent.source}"
         numbers.refuse(frames - extent.first_frame >= extent.length, cause)
     numbers.refuse(frames > limits.FRAMES, f"frame {{}} is past the limit of {limits.FRAMES:,}")
-    limits.require(np.bincount(frames.astype(np.int64)).max(initial=0), limits.BOXES_A_FRAME, "boxes in one frame", numbers.path)
+    limits.require(
+        np.bincount(frames.astype(np.int64)).max(initial=0), limits.BOXES_A_FRAME, "boxes in one frame", numbers.path
+    )
     return numbers if width >= 6 else replace(numbers, values=np.empty((0, 6)))
 
 
@@ -135,7 +162,9 @@ def _classes(values: Array) -> Array | None:
     return None if world else values[:, 7]
 
 
-def _table(numbers: Numbers, extent: Extent, ids: Array, classes: Array | None, origins: Array | None = None, **cues: Array) -> Table:
+def _table(
+    numbers: Numbers, extent: Extent, ids: Array, classes: Array | None, origins: Array | None = None, **cues: Array
+) -> Table:
     values = numbers.values
     boxes = np.hstack([values[:, 2:4], values[:, 2:4] + values[:, 4:6]])
     scores = values[:, 6] if values.shape[1] > 6 else None

@@ -17,7 +17,9 @@ def write_sequence(folder: Path, sequence: Sequence, frames: Array, fps: float, 
         suffix = _write_images(folder / "img1", sequence, frames)
     entries = {"name": folder.name, "imDir": "img1", "frameRate": f"{fps:g}", "seqLength": len(frames), "imExt": suffix}
     entries |= {"imWidth": size[0], "imHeight": size[1]} if size else {}
-    (folder / "seqinfo.ini").write_text("[Sequence]\n" + "".join(f"{key}={value}\n" for key, value in entries.items()), "utf-8")
+    (folder / "seqinfo.ini").write_text(
+        "[Sequence]\n" + "".join(f"{key}={value}\n" for key, value in entries.items()), "utf-8"
+    )
 
 
 def _write_images(folder: Path, sequence: Sequence, frames: Array) -> str:

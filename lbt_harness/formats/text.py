@@ -45,7 +45,9 @@ class Numbers:
         if not self.path.is_file():
             return np.where(self.values[:, column] < 0, -1, np.unique(self.values[:, column], return_inverse=True)[1])
         lines, place = _lines(self.path), (self.places[column] or 0) if self.places else column
-        digits = [Decimal(lines[n - 1].split(self.separator)[place].strip(" '\"").replace(",", ".")) for n in self.lines]
+        digits = [
+            Decimal(lines[n - 1].split(self.separator)[place].strip(" '\"").replace(",", ".")) for n in self.lines
+        ]
         order = {value: rank for rank, value in enumerate(sorted(set(digits)))}
         return np.array([order[value] if value >= 0 else -1 for value in digits])
 
@@ -62,7 +64,11 @@ def read_numbers(path: Path, columns: int) -> Numbers:
     kept = [number for number, line in enumerate(lines) if line.lstrip(_PADDING)[:1] not in "#"]
     first = next((place for place, number in enumerate(kept[:_TITLE_LINES]) if _holds_data(lines[number])), None)
     if first is None:
-        if kept and (len(kept) > 3 or len(re.findall(r"[A-Za-z]+", lines[kept[-1]])) < columns or "frame" not in lines[kept[-1]].lower()):
+        if kept and (
+            len(kept) > 3
+            or len(re.findall(r"[A-Za-z]+", lines[kept[-1]])) < columns
+            or "frame" not in lines[kept[-1]].lower()
+        ):
             _fail(path, kept[0] + 1, f"expected rows of at least {columns} numbers, found {lines[kept[0]][:40]!r}")
         return Numbers(path, np.empty((0, columns)), np.empty(0, np.int64), [])
     separator = _separator(lines[kept[first]], columns)
@@ -116,7 +122,11 @@ def _parse(path: Path, body: list[str], numbers: Array, separator: str | None) -
         joined = "".join(fields)
         marks.update(mark for mark in ".," if mark in joined)
         if len(marks) > 1:
-            _fail(path, number, "both '.' and ',' stand inside numbers; save with one decimal mark and no thousands separator")
+            _fail(
+                path,
+                number,
+                "both '.' and ',' stand inside numbers; save with one decimal mark and no thousands separator",
+            )
         rows.append([_number(path, number, column, field) for column, field in enumerate(fields, 1)])
     return np.array(rows)
 

@@ -61,7 +61,9 @@ def overlaps(a: Array, b: Array) -> tuple[Array, Array, Array]:
         if count + len(b) > len(values):
             rows, columns, values = _resized(rows, count, b), _resized(columns, count, b), _resized(values, count, b)
         first, last = _cell(a[i, 0] - left, cell_width, across, -REACH), _cell(a[i, 2] - left, cell_width, across, 0)
-        for band in range(_cell(a[i, 1] - top, cell_height, down, -REACH), _cell(a[i, 3] - top, cell_height, down, 0) + 1):
+        for band in range(
+            _cell(a[i, 1] - top, cell_height, down, -REACH), _cell(a[i, 3] - top, cell_height, down, 0) + 1
+        ):
             for j in order[starts[band * across + first] : starts[band * across + last + 1]]:
                 rows[count], columns[count], values[count] = i, j, iou(a, i, b, j)
                 count += values[count] > 0
@@ -80,11 +82,16 @@ def _grid(boxes: Array) -> tuple[float, float, float, float, int, int, Array, Ar
     for i in range(len(boxes)):
         left, right, widest = min(left, boxes[i, 0]), max(right, boxes[i, 0]), max(widest, boxes[i, 2] - boxes[i, 0])
         top, bottom, tallest = min(top, boxes[i, 1]), max(bottom, boxes[i, 1]), max(tallest, boxes[i, 3] - boxes[i, 1])
-    cell_width, cell_height = max(widest / REACH, (right - left) / (len(boxes) + 1)), max(tallest / REACH, (bottom - top) / 32)
+    cell_width, cell_height = (
+        max(widest / REACH, (right - left) / (len(boxes) + 1)),
+        max(tallest / REACH, (bottom - top) / 32),
+    )
     across, down = _cell(right - left, cell_width, len(boxes) + 2, 0) + 1, _cell(bottom - top, cell_height, 33, 0) + 1
     cells = np.empty(len(boxes), np.int64)
     for i in range(len(boxes)):
-        cells[i] = _cell(boxes[i, 1] - top, cell_height, down, 0) * across + _cell(boxes[i, 0] - left, cell_width, across, 0)
+        cells[i] = _cell(boxes[i, 1] - top, cell_height, down, 0) * across + _cell(
+            boxes[i, 0] - left, cell_width, across, 0
+        )
     starts, order = grouped(cells, across * down)
     return left, top, cell_width, cell_height, across, down, starts, order
 

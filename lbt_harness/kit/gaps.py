@@ -57,7 +57,10 @@ def smooth_centres(filters: Array, ids: Array, times: Array, centres: Array) -> 
             for k in range(4):
                 dx, dv = later.position[k] - prior.position[k], later.velocity[k] - prior.velocity[k]
                 determinant = prior.pp[k] * prior.vv[k] - prior.pv[k] ** 2
-                a, b = (prior.vv[k] * dx - prior.pv[k] * dv) / determinant, (prior.pp[k] * dv - prior.pv[k] * dx) / determinant
+                a, b = (
+                    (prior.vv[k] * dx - prior.pv[k] * dv) / determinant,
+                    (prior.pp[k] * dv - prior.pv[k] * dx) / determinant,
+                )
                 f.position[k] += f.pp[k] * a + f.pv[k] * (dt * a + b)
                 f.velocity[k] += f.pv[k] * a + f.vv[k] * (dt * a + b)
     return kalman.positions(filters)

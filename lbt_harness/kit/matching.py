@@ -17,7 +17,10 @@ def suppress(boxes: Array, scores: Array, groups: Array, max_iou: float) -> Arra
     """Non-maximum suppression within each group. Returns the rows that stay, best first."""
     order = np.argsort(-scores, kind="stable")
     rows, columns, ious = overlaps(boxes[order], boxes[order])
-    clash, keep = (ious > max_iou) & (rows < columns) & (groups[order[rows]] == groups[order[columns]]), np.ones(len(order), bool)
+    clash, keep = (
+        (ious > max_iou) & (rows < columns) & (groups[order[rows]] == groups[order[columns]]),
+        np.ones(len(order), bool),
+    )
     for better, worse in zip(rows[clash].tolist(), columns[clash].tolist(), strict=True):
         keep[worse] &= ~keep[better]
     return order[keep]

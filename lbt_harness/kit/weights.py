@@ -45,7 +45,11 @@ class Weights:
             raise InputError(f"{path} has weights format {header['format']}; upgrade lbt-harness to read it")
         if header["kind"] != kind:
             raise InputError(f"{path} holds weights for {header['kind']}, not for {kind}")
-        graphs = {name.removeprefix("onnx/"): tensors.pop(name).tobytes() for name in list(tensors) if name.startswith("onnx/")}
+        graphs = {
+            name.removeprefix("onnx/"): tensors.pop(name).tobytes()
+            for name in list(tensors)
+            if name.startswith("onnx/")
+        }
         return cls(kind, header["facts"], tensors, graphs)
 
     def save(self, path: Path) -> None:

@@ -3,12 +3,11 @@
 from typing import TYPE_CHECKING, Any
 
 from lbt_harness.contracts import Context, Detections, Frame, Sequence, Table, Tracks
-from lbt_harness.errors import UsageError
 from lbt_harness.pipeline import checks
 from lbt_harness.pipeline.caller import Caller
 from lbt_harness.pipeline.perception import Perception
 from lbt_harness.sampling import Sample
-from lbt_harness.settings import Recipe
+from lbt_harness.settings import Recipe, require_images
 
 if TYPE_CHECKING:
     from lbt_harness.pipeline.between import Between
@@ -21,7 +20,17 @@ class Pipeline:
         self.recipe, self.d = recipe, recipe.settings.lbt.d
         tracker = recipe.tracker.entry.plugin
         wanted = frozenset(tracker.needs | tracker.uses) - {"images"}
-        self.context = Context(fps, sequence, recipe.settings.device, tracker.metric, wanted, {}, recipe.shared, recipe.registry, recipe.folder)
+        self.context = Context(
+            fps,
+            sequence,
+            recipe.settings.device,
+            tracker.metric,
+            wanted,
+            {},
+            recipe.shared,
+            recipe.registry,
+            recipe.folder,
+        )
         self.call = Caller(sequence.name if sequence else "stream")
         self.perception = Perception(recipe, self.context, self.call)
         self.tracker = recipe.tracker.build(self.context)
@@ -61,12 +70,16 @@ class Pipeline:
         detections = self._ahead.pop(frame.index) if self._ahead else self.perception.detect([frame])[0]
         if self.between:
             return self.call.solid(self.between.update(detections, frame))
-        return self.call.solid(self.call(self.recipe.tracker, "track", checks.tracks, self.tracker.update, detections, frame))
+        return self.call.solid(
+            self.call(self.recipe.tracker, "track", checks.tracks, self.tracker.update, detections, frame)
+        )
 
     def finish(self, results: Table, sample: Sample) -> Table:
         """The offline steps."""
         if self.tracker.offline:
-            results = self.call(self.recipe.tracker, "track", checks.results, self.tracker.finish, results, sample.indices)
+            results = self.call(
+                self.recipe.tracker, "track", checks.results, self.tracker.finish, results, sample.indices
+            )
         if self.recipe.settings.smooth:
             from lbt_harness.kit.gaps import smooth
 
@@ -77,7 +90,9 @@ class Pipeline:
 
     def record(self) -> dict[str, Any]:
         """What was used and what happened, for the result."""
-        offline = [self.recipe.tracker.entry.name] * bool(self.tracker.offline) + ["smooth"] * self.recipe.settings.smooth
+        offline = [self.recipe.tracker.entry.name] * bool(self.tracker.offline) + [
+            "smooth"
+        ] * self.recipe.settings.smooth
         return {
             "detector": self.perception.choice.record(),
             "embedders": [choice.record() for choice, _ in self.perception.embedders],
@@ -90,9 +105,7 @@ class Pipeline:
     def _decoding(self, always: list[Any], sequence: Sequence | None) -> int:
         """Every how many frames an image is needed, or 0 for never."""
         seeing = [choice for choice, plugin in (*always, *self.perception.plugins) if "images" in plugin.needs]
-        if seeing and sequence and not sequence.has_images:
-            remedy = "--localizer coast needs none" if seeing[0].entry.kind == "localizer" else "add them, or choose a plugin that needs none"
-            raise UsageError(f"{seeing[0]} needs images, and {sequence.name} has none; {remedy}")
+        require_images(seeing, sequence)
         if any("images" in plugin.needs for _, plugin in always) or self.d == "auto":
             return int(bool(seeing))
         return self.d + 1 if seeing else 0

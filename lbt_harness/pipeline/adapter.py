@@ -16,7 +16,9 @@ SAME_OBJECT = 0.3
 class Adapter:
     """Objects are followed under keys of the adapter's own, since one on probation has no id yet."""
 
-    def __init__(self, update: Callable[[Detections, Frame], Tracks], as_detections: Callable[[Tracks], Detections]) -> None:
+    def __init__(
+        self, update: Callable[[Detections, Frame], Tracks], as_detections: Callable[[Tracks], Detections]
+    ) -> None:
         self._update, self._as_detections = update, as_detections
         self._fresh, self._key_of = count(1), dict[int, int]()
         self._sighted = Tracks.of()
@@ -37,7 +39,9 @@ class Adapter:
         shown = self._update(self._as_detections(followed), frame)
         rows = match_boxes(shown.boxes, followed.boxes, SAME_OBJECT)
         self._link(shown.ids[rows >= 0], followed.ids[rows[rows >= 0]])
-        return Tracks(shown.ids, shown.boxes, shown.scores, shown.classes, taken(followed.origins, rows, Origin.COASTED))
+        return Tracks(
+            shown.ids, shown.boxes, shown.scores, shown.classes, taken(followed.origins, rows, Origin.COASTED)
+        )
 
     def _link(self, ids: Array, keys: Array) -> None:
         self._key_of = {each: key for each, key in zip(ids.tolist(), keys.tolist(), strict=True) if each >= 0}

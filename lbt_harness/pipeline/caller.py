@@ -19,7 +19,9 @@ class Caller:
         self.stopwatch = Stopwatch()
         self.dropped: Counter[str] = Counter()
 
-    def __call__(self, who: object, stage: str, check: Callable[[Any], T], method: Callable[..., Any], *arguments: Any) -> T:
+    def __call__(
+        self, who: object, stage: str, check: Callable[[Any], T], method: Callable[..., Any], *arguments: Any
+    ) -> T:
         self.stopwatch.lap("harness")
         try:
             answer = method(*arguments)

@@ -11,7 +11,6 @@ from lbt_harness.contracts import FRAME_CUES, Array, Detections, Localizations, 
 R = TypeVar("R", Detections, Tracks, Localizations, Table)
 
 
-
 class Breach(Exception):
     """The pipeline adds the plugin, the sequence and the frame."""
 

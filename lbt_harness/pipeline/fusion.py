@@ -56,12 +56,18 @@ class Fusion:
 
     def missed(self, detections: Detections) -> Array:
         """The mask of established objects that no detection covers."""
-        established = (self.history["detections"] >= RESCUE_AFTER) & (self.time - self.history["detected"] <= RESCUE_FOR)
+        established = (self.history["detections"] >= RESCUE_AFTER) & (
+            self.time - self.history["detected"] <= RESCUE_FOR
+        )
         return established & ~_covered(self.priors.boxes, detections.boxes, 0.5)
 
     def rescue(self, found: Localizations, detections: Detections) -> Tracks:
         """Those of the missed objects that the localizer is sure of."""
-        sure = (found.sights == Sight.VISIBLE) & (found.confidences >= RESCUE_CONFIDENCE) & (self._in_frame(found.boxes) >= 0.8)
+        sure = (
+            (found.sights == Sight.VISIBLE)
+            & (found.confidences >= RESCUE_CONFIDENCE)
+            & (self._in_frame(found.boxes) >= 0.8)
+        )
         found = found[sure & ~_covered(found.boxes, detections.boxes, RESCUE_OVERLAP)]
         before = self.anchors[match_ids(found.ids, self.anchors.ids)]
         return Tracks.of(found.ids, found.boxes, before.scores, before.classes)
@@ -89,7 +95,13 @@ class Fusion:
 
     def _tracks(self, origins: Array | Origin) -> Tracks:
         anchors = self.anchors
-        return Tracks(anchors.ids, to_corners(self.motion.centres()), anchors.scores, anchors.classes, np.full(len(anchors), origins, np.int8))
+        return Tracks(
+            anchors.ids,
+            to_corners(self.motion.centres()),
+            anchors.scores,
+            anchors.classes,
+            np.full(len(anchors), origins, np.int8),
+        )
 
     def _in_frame(self, boxes: Array) -> Array:
         return paired_iou(boxes, boxes.clip(0, self.size * 2)) if self.size else np.ones(len(boxes))

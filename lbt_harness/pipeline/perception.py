@@ -6,21 +6,25 @@ from typing import Any
 import numpy as np
 
 from lbt_harness.choice import Choice
-from lbt_harness.contracts import FRAME_CUES, Array, Context, Detections, Frame
+from lbt_harness.contracts import FRAME_CUES, Array, Context, Detections, Frame, Tracks
 from lbt_harness.files import cache_folder
 from lbt_harness.pipeline import checks
 from lbt_harness.pipeline.caller import Caller
-from lbt_harness.settings import Recipe
+from lbt_harness.settings import Recipe, require_images
 
 
 class Perception:
     def __init__(self, recipe: Recipe, context: Context, call: Caller) -> None:
         self.call, self.threshold = call, recipe.settings.threshold
         self.choice = recipe.detector(context.sequence)
-        self.detector = self.choice.build(context)
-        self.embedders = [(choice, choice.build(context)) for choice in recipe.suppliers(self.detector.supplies)]
+        self.detector = _built(self.choice, context)
+        self.embedders = [(choice, _built(choice, context)) for choice in recipe.suppliers(self.detector.supplies)]
         self.plugins: list[tuple[Choice, Any]] = [(self.choice, self.detector), *self.embedders]
-        self.sources = {cue: choice.label for choice, plugin in self.plugins for cue in plugin.supplies & context.wanted}
+        self.sources = {
+            cue: choice.label for choice, plugin in self.plugins for cue in plugin.supplies & context.wanted
+        }
+        self.passed: list[tuple[int, Tracks]] = []
+        """With a threshold, the boxes that passed it, for the detector's own precision and recall."""
         self._caches: dict[int, Any] = {}
         for choice, plugin in self.plugins:
             folder = cache_folder() if plugin.fingerprint else recipe.scratch
@@ -28,7 +32,9 @@ class Perception:
                 from lbt_harness.cache import Cache
 
                 names = context.sequence and dict(context.sequence.class_names)
-                self._caches[id(plugin)] = Cache(folder, choice, [plugin.fingerprint, names, sorted(plugin.supplies)], call.stopwatch)
+                self._caches[id(plugin)] = Cache(
+                    folder, choice, [plugin.fingerprint, names, sorted(plugin.supplies)], call.stopwatch
+                )
 
     @property
     def replayed(self) -> bool:
@@ -40,9 +46,9 @@ class Perception:
             found = [Detections.of(**answer) for answer in answers]
         else:
             found = self._detect(frames)
-        return [self.complete(detections, frame) for detections, frame in zip(found, frames, strict=True)]
+        return [self._complete(detections, frame) for detections, frame in zip(found, frames, strict=True)]
 
-    def complete(self, detections: Detections, frame: Frame) -> Detections:
+    def _complete(self, detections: Detections, frame: Frame) -> Detections:
         """Drop what is unusable, and add the cues."""
         detections = self.call.solid(detections)
         for choice, embedder in self.embedders:
@@ -53,7 +59,11 @@ class Perception:
                 (frame.cues if name in FRAME_CUES else detections.cues)[name] = cue
         if (embeddings := detections.cues.get("embedding")) is not None:
             detections.cues["embedding"] = embeddings / np.linalg.norm(embeddings, axis=1, keepdims=True).clip(1e-12)
-        return detections if self.threshold is None else detections[detections.scores >= self.threshold]
+        unmapped = detections.cues.pop("unmapped_score", detections.scores)
+        if self.threshold is not None:
+            detections = detections[unmapped >= self.threshold]
+            self.passed.append((frame.index, Tracks.of(np.arange(len(detections)), detections.boxes.copy())))
+        return detections
 
     def _detect(self, frames: list[Frame]) -> list[Detections]:
         def check(found: Any) -> list[Detections]:
@@ -63,8 +73,20 @@ class Perception:
 
         return self.call(self.choice, "detect", check, self.detector.detect, frames)
 
-    def _embed(self, choice: Choice, embedder: Any, detections: Detections, frames: list[Frame]) -> list[dict[str, Array]]:
-        return [self.call(choice, "embed", partial(checks.cues, count=len(detections)), embedder.embed, detections, frames[0])]
+    def _embed(
+        self, choice: Choice, embedder: Any, detections: Detections, frames: list[Frame]
+    ) -> list[dict[str, Array]]:
+        return [
+            self.call(
+                choice, "embed", partial(checks.cues, count=len(detections)), embedder.embed, detections, frames[0]
+            )
+        ]
+
+
+def _built(choice: Choice, context: Context) -> Any:
+    """No network is loaded for a sequence that has no images to show it."""
+    require_images([choice] * ("images" in choice.entry.plugin.needs), context.sequence)
+    return choice.build(context)
 
 
 def _arrays(detections: Detections) -> dict[str, Array]:

@@ -29,7 +29,9 @@ def read_ahead(sequence: Sequence, indices: Array) -> Iterator[Array]:
             if image is None:
                 raise InputError(f"{sequence.name} ends before frame {index + 1} of {sequence.length}")
             if image.shape != (shape := shape or image.shape):
-                raise InputError(f"{sequence.image_path(index) or sequence.name}: frame {index + 1} is {image.shape[1]}x{image.shape[0]}, and earlier ones are {shape[1]}x{shape[0]}")
+                raise InputError(
+                    f"{sequence.image_path(index) or sequence.name}: frame {index + 1} is {image.shape[1]}x{image.shape[0]}, and earlier ones are {shape[1]}x{shape[0]}"
+                )
             limits.require(image.shape[0] * image.shape[1], limits.PIXELS, "pixels", sequence.name)
             pending.append(thread.submit(next, images, None))
             yield image

@@ -25,6 +25,8 @@ class Tracked:
     sample: Sample
     record: dict[str, Any]
     timing: dict[str, Any]
+    passed: list[tuple[int, Tracks]]
+    """Each detected frame's boxes that passed the threshold, if there was one."""
 
 
 def track_sequence(recipe: Recipe, sequence: Sequence, progress: bool = False) -> Tracked:
@@ -48,7 +50,13 @@ def track_sequence(recipe: Recipe, sequence: Sequence, progress: bool = False) -
         "seconds": dict(pipeline.call.stopwatch.seconds),
     }
     names = {str(key): name for key, name in pipeline.perception.detector.class_names.items()}
-    return Tracked(table, sample, {**sample.record(), **pipeline.record(), "class_names": names}, timing)
+    return Tracked(
+        table,
+        sample,
+        {"length": sequence.length, **sample.record(), **pipeline.record(), "class_names": names},
+        timing,
+        pipeline.perception.passed,
+    )
 
 
 def _steps(pipeline: Pipeline, frames: Iterator[Frame], report: Any) -> Iterator[tuple[int, Tracks]]:

@@ -58,7 +58,10 @@ def score(
             records[each.name] = sample.record() | {"protocol": scores[each.name]["protocol"]}
             report(len(scores))
     config = chosen.model_dump(mode="json") | {"sequences": records, "versions": versions()}
-    timing = {"frames": sum(record["frames"] for record in records.values()), "seconds": {"score": time.perf_counter() - start}}
+    timing = {
+        "frames": sum(record["frames"] for record in records.values()),
+        "seconds": {"score": time.perf_counter() - start},
+    }
     return Result(format=FORMAT, config=config, **summarise(scores), timing=timing)
 
 
@@ -84,11 +87,17 @@ def _paired(sequences: list[Sequence], results: Rows) -> list[tuple[Sequence, Pa
     elif len(sequences) > 1:
         sequences = [each for each in sequences if each.name == rows.stem] or sequences
     if len(sequences) > 1:
-        raise UsageError(f"the ground truth holds {len(sequences)} sequences; give a folder of results, or choose one with --sequence")
+        raise UsageError(
+            f"the ground truth holds {len(sequences)} sequences; give a folder of results, or choose one with --sequence"
+        )
     return [(sequences[0], rows)]
 
 
 def _read(rows: Path | Array, sequence: Sequence, first_frame: int) -> Table:
     length = sequence.length if sequence.length_source else None
     extent = mot.Extent(length, sequence.length_source or "", first_frame, "--first-frame 0")
-    return mot.read_results(rows, extent) if isinstance(rows, Path) else mot.results_from(mot.from_array(rows, "results", extent), extent)
+    return (
+        mot.read_results(rows, extent)
+        if isinstance(rows, Path)
+        else mot.results_from(mot.from_array(rows, "results", extent), extent)
+    )

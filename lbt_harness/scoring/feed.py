@@ -37,7 +37,9 @@ def evaluate(pairs: Pairs, iou: float) -> Raw:
     return {
         "HOTA": hota.combine_sequences(dict(enumerate(map(hota.eval_sequence, _groups(pairs, pairs.ious > 0, False))))),
         "CLEAR": clear.eval_sequence(whole),
-        "Identity": identity.combine_sequences(dict(enumerate(map(identity.eval_sequence, _groups(pairs, pairs.ious >= iou, True))))),
+        "Identity": identity.combine_sequences(
+            dict(enumerate(map(identity.eval_sequence, _groups(pairs, pairs.ious >= iou, True))))
+        ),
     }
 
 
@@ -46,7 +48,9 @@ def _groups(pairs: Pairs, linked: Array, one_to_one: bool) -> Iterator[dict[str,
     truth, results = (np.unique(table.ids, return_inverse=True)[1] for table in (pairs.truth, pairs.results))
     offset = truth.max(initial=-1) + 1
     count = offset + results.max(initial=-1) + 1
-    graph = coo_array((np.ones(linked.sum()), (truth[pairs.rows[linked]], offset + results[pairs.columns[linked]])), (count, count))
+    graph = coo_array(
+        (np.ones(linked.sum()), (truth[pairs.rows[linked]], offset + results[pairs.columns[linked]])), (count, count)
+    )
     graph.sum_duplicates()
     if one_to_one:
         graph = _without_runners_up(graph)
@@ -87,7 +91,11 @@ class _Similarities:
     def __init__(self, pairs: Pairs, rows: list[int], columns: list[int]) -> None:
         starts = pairs.rows.searchsorted(rows)
         frame = np.repeat(np.arange(len(rows) - 1), np.diff(starts))
-        row, column, widths = pairs.rows - np.array(rows)[frame], pairs.columns - np.array(columns)[frame], np.diff(columns)
+        row, column, widths = (
+            pairs.rows - np.array(rows)[frame],
+            pairs.columns - np.array(columns)[frame],
+            np.diff(columns),
+        )
         self.shapes = list(zip(np.diff(rows).tolist(), widths.tolist(), strict=True))
         self.starts, self.places, self.ious = starts.tolist(), row * widths[frame] + column, pairs.ious
 

@@ -26,7 +26,9 @@ class Pairs:
     @classmethod
     def between(cls, truth: Table, results: Table) -> Self:
         frames = np.intersect1d(truth.frames, results.frames)
-        spans = np.column_stack([table.frames.searchsorted(frames, side) for table in (truth, results) for side in ("left", "right")])
+        spans = np.column_stack(
+            [table.frames.searchsorted(frames, side) for table in (truth, results) for side in ("left", "right")]
+        )
         return cls(truth, results, *_overlaps_by_frame(truth.boxes, results.boxes, spans))
 
     def keep(self, truth: Array, results: Array) -> Self:

@@ -8,7 +8,16 @@ import numpy as np
 from lbt_harness.scoring.feed import Raw, metrics
 
 RATES = {"HOTA": ("HOTA", "DetA", "AssA"), "CLEAR": ("MOTA", "MOTP"), "Identity": ("IDF1",)}
-COUNTS = {"FP": "CLR_FP", "FN": "CLR_FN", "IDSW": "IDSW", "Frag": "Frag", "MT": "MT", "PT": "PT", "ML": "ML", "TP": "CLR_TP"}
+COUNTS = {
+    "FP": "CLR_FP",
+    "FN": "CLR_FN",
+    "IDSW": "IDSW",
+    "Frag": "Frag",
+    "MT": "MT",
+    "PT": "PT",
+    "ML": "ML",
+    "TP": "CLR_TP",
+}
 
 
 def pool(raws: Iterable[Raw]) -> Raw:
@@ -30,5 +39,8 @@ def summarise(scores: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
     return {
         "sequences": {name: figures(score["all"]) | {"removed": score["removed"]} for name, score in scores.items()},
         "combined": figures(pool(score["all"] for score in scores.values())) if scores else {},
-        "classes": {label: figures(pool(s["classes"][label] for s in scores.values() if label in s["classes"])) for label in labels},
+        "classes": {
+            label: figures(pool(s["classes"][label] for s in scores.values() if label in s["classes"]))
+            for label in labels
+        },
     }

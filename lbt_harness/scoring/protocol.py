@@ -15,7 +15,9 @@ from lbt_harness.scoring.regions import mostly_inside
 
 def require_objects(truth: Truth, name: str) -> None:
     if not len(truth.scored()):
-        raise InputError(f"{name}: no ground truth is left to score; rows flagged 0 in column 7, and unscored classes, are ignored")
+        raise InputError(
+            f"{name}: no ground truth is left to score; rows flagged 0 in column 7, and unscored classes, are ignored"
+        )
 
 
 def prepared(truth: Truth, results: Table, indices: Array) -> tuple[Pairs, dict[str, int]]:
@@ -28,10 +30,25 @@ def prepared(truth: Truth, results: Table, indices: Array) -> tuple[Pairs, dict[
     pairs = Pairs.between(table, results)
     distracted = pairs.claimed_by(np.isin(table.classes, protocol.distractors))
     wanted = truth.counts(table) & ~mostly_inside(table.boxes, truth.ignored_regions)
-    return pairs.keep(wanted, ~distracted & ~ignored), {"distractors": int(distracted.sum()), "ignored_regions": int(ignored.sum())}
+    return pairs.keep(wanted, ~distracted & ~ignored), {
+        "distractors": int(distracted.sum()),
+        "ignored_regions": int(ignored.sum()),
+    }
 
 
-def score_sequence(sequence: Sequence, truth: Truth, results: Table, indices: Array, same_classes: bool = True) -> dict[str, Any]:
+def detector_counts(truth: Truth, detections: Table, indices: Array) -> dict[str, int]:
+    """For the detector's own precision and recall on the frames at `indices`."""
+    pairs = prepared(truth, detections, indices)[0]
+    return {
+        "matched": int((pairs.matched(truth.protocol.iou) >= 0).sum()),
+        "detections": len(pairs.results),
+        "objects": len(pairs.truth),
+    }
+
+
+def score_sequence(
+    sequence: Sequence, truth: Truth, results: Table, indices: Array, same_classes: bool = True
+) -> dict[str, Any]:
     """TrackEval's raw results for all objects, and by class if there are several. They can be stored, and pooled.
 
     `same_classes` is false if the results number their classes in another way than the ground truth.
@@ -40,11 +57,18 @@ def score_sequence(sequence: Sequence, truth: Truth, results: Table, indices: Ar
     if not len(pairs.truth):
         raise InputError(f"{sequence.name}: no ground truth is left to score in the frames that are kept")
     if len(pairs.results) and (pairs.ious >= 0.3).sum() < 0.05 * min(len(pairs.results), len(pairs.truth)):
-        logging.getLogger(__name__).warning("%s: almost no result overlaps the ground truth. Are frames and image size the same?", sequence.name)
+        logging.getLogger(__name__).warning(
+            "%s: almost no result overlaps the ground truth. Are frames and image size the same?", sequence.name
+        )
     labels, by_class = np.unique(truth.scored().classes).tolist(), {}
     claimed = pairs.results.classes if same_classes else np.full(len(pairs.results), NO_CLASS)
     for label in labels if len(labels) > 1 else ():
         own = pairs.truth.classes == label
         chosen = (claimed == label) | (claimed == NO_CLASS) & ~pairs.claimed_by(~own)
         by_class[sequence.class_names.get(label, str(label))] = evaluate(pairs.keep(own, chosen), truth.protocol.iou)
-    return {"all": evaluate(pairs, truth.protocol.iou), "classes": by_class, "removed": removed, "protocol": asdict(truth.protocol)}
+    return {
+        "all": evaluate(pairs, truth.protocol.iou),
+        "classes": by_class,
+        "removed": removed,
+        "protocol": asdict(truth.protocol),
+    }

@@ -14,6 +14,8 @@ def mostly_inside(boxes: Array, regions: Array) -> Array:
     for axis in (0, 1):  # The regions' edges cut the plane into cells, each wholly ignored or not.
         edges = np.unique(regions[:, axis::2])
         covered.append((regions[:, axis, None] <= edges[:-1]) & (edges[1:] <= regions[:, axis + 2, None]))
-        shared.append((np.minimum(boxes[:, axis + 2, None], edges[1:]) - np.maximum(boxes[:, axis, None], edges[:-1])).clip(0))
+        shared.append(
+            (np.minimum(boxes[:, axis + 2, None], edges[1:]) - np.maximum(boxes[:, axis, None], edges[:-1])).clip(0)
+        )
     inside = ((shared[0] @ (covered[0].T @ covered[1])) * shared[1]).sum(1)
     return (inside > 0) & (2 * inside >= (boxes[:, 2:] - boxes[:, :2]).prod(1))

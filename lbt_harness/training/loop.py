@@ -23,7 +23,9 @@ class Trainer:
         self.lesson, self.clips, self.recipe, self.checkpoint = lesson, clips, recipe, checkpoint
         self.device = torch.device(device)
         self.network = lesson.network.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self.optimizer = Muon([p for p in self.network.parameters() if p.requires_grad], lesson.learning_rate, weight_decay=0.02)
+        self.optimizer = Muon(
+            [p for p in self.network.parameters() if p.requires_grad], lesson.learning_rate, weight_decay=0.02
+        )
         self.step = 0
         if checkpoint.exists():
             self._resume()
@@ -52,7 +54,9 @@ class Trainer:
         self.network.half().float().to("cpu", memory_format=torch.contiguous_format).eval()
         state = {k: (v.half() if v.is_floating_point() else v).numpy() for k, v in self.network.state_dict().items()}
         graphs = {name: _export(*graph) for name, graph in self.lesson.graphs().items()}
-        return Weights(self.lesson.kind, {**self.lesson.facts, "training": self.recipe, "validation": figures}, state, graphs)
+        return Weights(
+            self.lesson.kind, {**self.lesson.facts, "training": self.recipe, "validation": figures}, state, graphs
+        )
 
     def _learn(self, batch: Batch, progress: float) -> None:
         for group in self.optimizer.param_groups:
@@ -105,6 +109,12 @@ def _export(module: torch.nn.Module, inputs: Batch, axes: dict[int, str]) -> byt
     names, graph = [f"input{number}" for number in range(len(inputs))], io.BytesIO()
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(
-            module.eval(), inputs, graph, input_names=names, dynamic_axes=dict.fromkeys(names, axes), opset_version=17, dynamo=False  # type: ignore[arg-type]
+            module.eval(),
+            inputs,
+            graph,
+            input_names=names,
+            dynamic_axes=dict.fromkeys(names, axes),
+            opset_version=17,
+            dynamo=False,  # type: ignore[arg-type]
         )
     return graph.getvalue()

@@ -9,7 +9,11 @@ from lbt_harness.kit.boxes import to_centres
 LONGEST_SIDE = 960
 GRID = np.array([(x, y) for y in (-0.3, -0.15, 0, 0.15) for x in (-0.15, 0, 0.15)])
 """Points on the middle of a box, where it is least likely to show background."""
-_SETTINGS = {"winSize": (11, 11), "maxLevel": 2, "criteria": (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 0.03)}
+_SETTINGS = {
+    "winSize": (11, 11),
+    "maxLevel": 2,
+    "criteria": (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 0.03),
+}
 
 
 class Grey:
@@ -18,7 +22,10 @@ class Grey:
     def __init__(self, image: Array) -> None:
         self.image, self.scale = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), 1.0
         while max(self.image.shape) > LONGEST_SIDE:
-            self.image, self.scale = cv2.resize(self.image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA), self.scale / 2
+            self.image, self.scale = (
+                cv2.resize(self.image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA),
+                self.scale / 2,
+            )
 
 
 def track_points(start: Grey, end: Grey, points: Array, guesses: Array, levels: int = 2) -> tuple[Array, Array]:

@@ -33,7 +33,9 @@ def read_state(path: Path) -> dict[str, Any]:
     if path.suffix == ".safetensors":
         return safetensors.torch.load_file(path)
     saved = torch.load(path, "cpu", weights_only=True)
-    return {key.removeprefix("module."): value for key, value in saved.get("state_dict", saved.get("model", saved)).items()}
+    return {
+        key.removeprefix("module."): value for key, value in saved.get("state_dict", saved.get("model", saved)).items()
+    }
 
 
 def state_digest(model: Any) -> str:

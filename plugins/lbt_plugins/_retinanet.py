@@ -49,13 +49,17 @@ def build(backbone: str, classes: int, pretrained: bool = False) -> RetinaNet:
                 nn.init.kaiming_normal_(layer.weight)
     else:
         levels: dict[str, Any] = {"returned_layers": [2, 3, 4], "extra_blocks": LastLevelP6P7(256, 256)}
-        trunk = resnet_fpn_backbone(backbone_name=backbone, weights=None, norm_layer=nn.BatchNorm2d, trainable_layers=5, **levels)
+        trunk = resnet_fpn_backbone(
+            backbone_name=backbone, weights=None, norm_layer=nn.BatchNorm2d, trainable_layers=5, **levels
+        )
         model = RetinaNet(trunk, classes, size_divisible=16)
         if pretrained:
             import timm
 
             with loading(name := f"timm/{backbone}.a1_in1k", "check the network, or pass --from-scratch"):
-                trunk.body.load_state_dict(timm.create_model(f"hf_hub:{name}", pretrained=True, num_classes=0).state_dict())
+                trunk.body.load_state_dict(
+                    timm.create_model(f"hf_hub:{name}", pretrained=True, num_classes=0).state_dict()
+                )
     return unresized(model)
 
 
@@ -77,7 +81,12 @@ class RetinaLesson(Lesson):
     clip_frames, clips_a_round, steps_a_round = 4, 32, 64
 
     def __init__(self, backbone: str, start: Weights | None, from_scratch: bool, longest: int = 1333) -> None:
-        self.backbone, self.start, self.from_scratch, self.longest = start.facts["backbone"] if start else backbone, start, from_scratch, longest
+        self.backbone, self.start, self.from_scratch, self.longest = (
+            start.facts["backbone"] if start else backbone,
+            start,
+            from_scratch,
+            longest,
+        )
 
     def prepare(self, class_names: Mapping[int, str]) -> None:
         self.classes, self.facts = list(class_names), {"backbone": self.backbone, "classes": list(class_names.values())}
@@ -85,7 +94,9 @@ class RetinaLesson(Lesson):
         if self.start:
             state = load(self.start).state_dict()
             other_classes = self.start.facts["classes"] != self.facts["classes"]
-            self.network.load_state_dict({k: v for k, v in state.items() if not (other_classes and "cls_logits" in k)}, strict=False)
+            self.network.load_state_dict(
+                {k: v for k, v in state.items() if not (other_classes and "cls_logits" in k)}, strict=False
+            )
 
     def sample(self, image: Array, labels: Table, rng: np.random.Generator) -> tuple[Array, Table]:
         return cut(image, labels, random_window(image, labels, WINDOW, self.longest, rng), WINDOW, rng.random() < 0.5)
@@ -98,7 +109,11 @@ class RetinaLesson(Lesson):
             frame = rng.integers(len(clip.images))
             picture, labels = self.sample(clip.images[frame], clip.labels[frame], rng)
             pictures.append(recoloured(picture, rng))
-            objects.append(np.column_stack([np.full(len(labels), place), class_indices(labels.classes, self.classes), labels.boxes]))
+            objects.append(
+                np.column_stack(
+                    [np.full(len(labels), place), class_indices(labels.classes, self.classes), labels.boxes]
+                )
+            )
         return unit_rgb(torch.from_numpy(np.stack(pictures))), torch.from_numpy(np.vstack(objects)).float()
 
     def loss(self, batch: Batch) -> Tensor:

@@ -76,4 +76,6 @@ def _scene(options: Demo.Options, seed: int, seconds: float) -> "Scene":
     from lbt_datasets.demo import layouts
 
     layout = layouts.street if options.style == "street" else layouts.wild
-    return layout(np.random.default_rng([seed, options.training]), (options.width, options.height), seconds, options.training)
+    return layout(
+        np.random.default_rng([seed, options.training]), (options.width, options.height), seconds, options.training
+    )

@@ -52,7 +52,9 @@ class Film:
     @classmethod
     def random(cls, rng: np.random.Generator, severity: float) -> "Film":
         grey = severity * rng.uniform(-0.2, 0.9)
-        mixing = (np.eye(3) * (1 - grey) + grey / 3) * np.exp(severity * (rng.normal(-0.1, 0.3) + rng.normal(0, 0.07, (3, 1))))
+        mixing = (np.eye(3) * (1 - grey) + grey / 3) * np.exp(
+            severity * (rng.normal(-0.1, 0.3) + rng.normal(0, 0.07, (3, 1)))
+        )
         colours = np.column_stack([mixing, np.full(3, severity * rng.uniform(-20, 35))])
         across, down = 0.3 + severity * rng.exponential(0.45) * rng.uniform(0.6, 1.4, 2)
         return cls(colours, (across, down), severity * rng.exponential(3), int(100 - severity * rng.uniform(5, 75)))

@@ -43,7 +43,9 @@ class _Cast:
 def street(rng: np.random.Generator, size: tuple[int, int], seconds: float, worn: bool) -> Scene:
     """A square in front of a road and its houses. `worn` adds a camera's faults."""
     cast = _Cast(rng, grain=0.25, drab=0.25, colours=60)
-    camera = Camera(size, size[0] * rng.uniform(0.95, 1.1), rng.uniform(5, 6.2), rng.uniform(0.25, 0.29), rng.uniform(-0.25, 0.25))
+    camera = Camera(
+        size, size[0] * rng.uniform(0.95, 1.1), rng.uniform(5, 6.2), rng.uniform(0.25, 0.29), rng.uniform(-0.25, 0.25)
+    )
     reach = 15 + 1.4 * seconds
     for _ in range(int(1.2 * reach)):
         z = rng.uniform(10, 17.5) if rng.random() < 0.9 else rng.uniform(27.6, 29.5)
@@ -56,7 +58,9 @@ def street(rng: np.random.Generator, size: tuple[int, int], seconds: float, worn
     for x in np.arange(-32.0, 33, 8):
         cast.add(models.building, x, 31.5, np.pi)
         cast.add(*((models.tree, x + 4, 30.2) if x % 16 else (models.lamp, x + 5, 18.4)), 0)
-    return Scene(camera, Ground(_paving(rng), 32, (235, 215, 190)), cast.things, Film.random(rng, 0.6) if worn else None)
+    return Scene(
+        camera, Ground(_paving(rng), 32, (235, 215, 190)), cast.things, Film.random(rng, 0.6) if worn else None
+    )
 
 
 def _paving(rng: np.random.Generator) -> Array:
@@ -94,7 +98,11 @@ def wild(rng: np.random.Generator, size: tuple[int, int], seconds: float, worn: 
     if camera.pitch < 0.35:
         for x in np.arange(-1.3 * distance, 1.3 * distance + 8, 8)[:10]:
             cast.add(models.building, x, 2.3 * distance, np.pi)
-    ground = Ground(_clutter(rng, cast), size[0] / pixels_a_metre * rng.uniform(0.5, 2), tuple(rng.uniform(60, 240) + rng.normal(0, 8, 3).clip(-15, 15)))
+    ground = Ground(
+        _clutter(rng, cast),
+        size[0] / pixels_a_metre * rng.uniform(0.5, 2),
+        tuple(rng.uniform(60, 240) + rng.normal(0, 8, 3).clip(-15, 15)),
+    )
     return Scene(camera, ground, cast.things, Film.random(rng, 1) if worn else None)
 
 
@@ -116,7 +124,9 @@ def _clutter(rng: np.random.Generator, cast: _Cast) -> Array:
     texture = np.empty((384, 384, 3), np.uint8)
     texture[:] = base = (rng.uniform(50, 200) + rng.normal(0, 9, 3)).clip(0, 255)
     contrast = rng.uniform(0.1, 1)
-    for x, y, dx, dy, width in rng.integers((0, 0, -120, -120, 1), (384, 384, 120, 120, 30), (rng.integers(70), 5)).tolist():
+    for x, y, dx, dy, width in rng.integers(
+        (0, 0, -120, -120, 1), (384, 384, 120, 120, 30), (rng.integers(70), 5)
+    ).tolist():
         colour = base + contrast * rng.random() * (np.asarray(cast.palette()) - base)
         cv2.line(texture, (x, y), (x + dx, y + dy), colour.tolist(), max(1, width**2 // 30), cv2.LINE_AA)
     for cells in (8, 48, 192):

@@ -46,7 +46,11 @@ class Model:
 
     def disc(self, paint: list[float], centre: Point, first: Point, second: Point, layer: int = 0) -> None:
         """An ellipse with two half-axes."""
-        ends = [c + sign * a for axis, sign in ((first, 1), (second, 1), (first, -1), (second, -1)) for c, a in zip(centre, axis, strict=True)]
+        ends = [
+            c + sign * a
+            for axis, sign in ((first, 1), (second, 1), (first, -1), (second, -1))
+            for c, a in zip(centre, axis, strict=True)
+        ]
         self._add(DISC, layer, (0, 0), paint, [*ends, *STILL * 8])
 
     def shadow(self, width: float, length: float) -> None:

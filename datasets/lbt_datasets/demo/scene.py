@@ -78,12 +78,17 @@ class Scene:
         x, z, heading, speed, swerve, scale, phase = self.paths
         weave = time * (1.2 + 0.5 * np.sin(9 * phase)) + phase
         ahead, aside = speed * time, swerve * np.sin(weave)
-        x, z = x + ahead * np.sin(heading) + aside * np.cos(heading), z + ahead * np.cos(heading) - aside * np.sin(heading)
+        x, z = (
+            x + ahead * np.sin(heading) + aside * np.cos(heading),
+            z + ahead * np.cos(heading) - aside * np.sin(heading),
+        )
         facing = heading + np.arctan2(1.2 * swerve * np.cos(weave), speed + 0.3)
         stride = (phase + ahead * 4.3 / scale)[self.owners, None]
         local = self.parts[:, REST] + self.parts[:, SINE] * np.sin(stride) + self.parts[:, COSINE] * np.cos(stride)
         sin, cos, zero = scale * np.sin(facing), scale * np.cos(facing), 0 * x
-        poses = np.array([[cos, zero, sin, x], [zero, scale, zero, zero], [-sin, zero, cos, z], [zero, zero, zero, zero + 1]])
+        poses = np.array(
+            [[cos, zero, sin, x], [zero, scale, zero, zero], [-sin, zero, cos, z], [zero, zero, zero, zero + 1]]
+        )
         matrices = (self.camera.matrix(time) @ poses.transpose(2, 0, 1)).transpose(0, 2, 1)
         projected = local.reshape(-1, 4, 3) @ matrices[self.owners, :3] + matrices[self.owners, 3:]
         depths = projected[..., 2].clip(NEAREST / 2)
@@ -103,7 +108,9 @@ class Scene:
         facing = shadow | (self.shapes == CAPSULE) | (first[:, 0] * second[:, 1] > first[:, 1] * second[:, 0])
         parts = np.flatnonzero(facing & ~near[self.owners] & (high > 0).all(1) & (low < self.camera.size).all(1))
         owners = self.owners[parts]
-        parts = parts[np.lexsort((-depths[parts].sum(1), self.layers[parts], owners, -distances[owners], ~shadow[parts]))]
+        parts = parts[
+            np.lexsort((-depths[parts].sum(1), self.layers[parts], owners, -distances[owners], ~shadow[parts]))
+        ]
         owners = np.where(shadow[parts], raster.SHADOW_OWNER, self.owners[parts])
         return _View(parts, points[parts], radii[parts], owners, boxes)
 

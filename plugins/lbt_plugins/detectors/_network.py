@@ -50,13 +50,21 @@ class NetworkDetector(lbt.Detector):
             if name != "all" and not _covered(name, known):
                 raise lbt.UsageError(f"the detector has no class '{name}'; {suggest(name, known)}")
         if not wanted or set(wanted) <= {name.lower() for name in scored.values()}:
-            names = {key: name for key, name in scored.items() if _covered(name, known) and (not wanted or name.lower() in wanted)}
+            names = {
+                key: name
+                for key, name in scored.items()
+                if _covered(name, known) and (not wanted or name.lower() in wanted)
+            }
         else:
             names = {}
         if names:
             ids = {known[part]: key for key, name in names.items() for part in _covered(name, known)}
         else:
-            chosen = list(known) if "all" in wanted else wanted or [name for name in ROAD_USERS if name in known] or list(known)
+            chosen = (
+                list(known)
+                if "all" in wanted
+                else wanted or [name for name in ROAD_USERS if name in known] or list(known)
+            )
             groups = {name: [name] if name in known else _covered(name, known) for name in chosen}
             names = {known[parts[0]]: name for name, parts in groups.items()}
             ids = {known[part]: known[parts[0]] for parts in groups.values() for part in parts}
@@ -71,7 +79,9 @@ class NetworkDetector(lbt.Detector):
         scale = self.options.size / max(width, height) if self.options.size else scale
         return max(1, round(width * scale)), max(1, round(height * scale))
 
-    def detections(self, boxes: Array, scores: Array, labels: Array, max_iou: float = DUPLICATE_IOU, **cues: Array) -> lbt.Detections:
+    def detections(
+        self, boxes: Array, scores: Array, labels: Array, max_iou: float = DUPLICATE_IOU, **cues: Array
+    ) -> lbt.Detections:
         """The chosen classes above the threshold, without an object that is found twice under different labels."""
         found = lbt.Detections.of(boxes, scores, self._ids[labels], **cues)
         found = found[(found.classes >= 0) & (found.scores >= self.options.min_score)]

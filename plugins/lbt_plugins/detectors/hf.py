@@ -21,7 +21,9 @@ class HuggingFace(NetworkDetector):
 
     def __init__(self, options: Options, context: lbt.Context) -> None:
         super().__init__(options, context)
-        self.processor, self.model, self.fingerprint = context.once(("hf", options.model), lambda: _load(options.model, self.device))
+        self.processor, self.model, self.fingerprint = context.once(
+            ("hf", options.model), lambda: _load(options.model, self.device)
+        )
         self.choose_classes(self.model.config.id2label)
 
     def detect(self, frames: list[lbt.Frame]) -> list[lbt.Detections]:
@@ -31,11 +33,15 @@ class HuggingFace(NetworkDetector):
 
         with torch.inference_mode():
             images = [uploaded(frame, self.device).flip(0) for frame in frames]
-            inputs = self.processor(images, size=self._size(frames[0]), return_tensors="pt", input_data_format="channels_first")
+            inputs = self.processor(
+                images, size=self._size(frames[0]), return_tensors="pt", input_data_format="channels_first"
+            )
             outputs = self.model(**inputs.to(self.device, self.model.dtype))
             outputs.logits, outputs.pred_boxes = outputs.logits.float(), outputs.pred_boxes.float()
             sizes = [frame.pixels.shape[:2] for frame in frames]
-            found = self.processor.post_process_object_detection(outputs, threshold=self.options.min_score, target_sizes=sizes)
+            found = self.processor.post_process_object_detection(
+                outputs, threshold=self.options.min_score, target_sizes=sizes
+            )
         return [self.detections(*(each[key].cpu().numpy() for key in ("boxes", "scores", "labels"))) for each in found]
 
     def _size(self, frame: lbt.Frame) -> dict[str, int]:
@@ -55,5 +61,7 @@ def _load(name: str, device: str) -> tuple[Any, Any, str]:
     transformers.logging.set_verbosity_error()
     with loading(name, "check the name and the network, or give a folder with --detector hf:model=FOLDER"):
         processor = transformers.AutoImageProcessor.from_pretrained(name, trust_remote_code=False)
-        model = transformers.AutoModelForObjectDetection.from_pretrained(name, trust_remote_code=False, dtype=precision(device))
+        model = transformers.AutoModelForObjectDetection.from_pretrained(
+            name, trust_remote_code=False, dtype=precision(device)
+        )
     return processor, model.to(device).eval(), state_digest(model)

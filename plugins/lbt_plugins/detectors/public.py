@@ -29,12 +29,16 @@ class Public(lbt.Detector):
         if context.sequence is None:
             raise lbt.UsageError("a stream has no stored detections; choose another detector")
         table = context.sequence.detections(options.file)
-        scores, context.notes["scores"] = (table.scores, "raw") if options.scores == "raw" else as_probabilities(table.scores)
+        scores, context.notes["scores"] = (
+            (table.scores, "raw") if options.scores == "raw" else as_probabilities(table.scores)
+        )
         cues = {name: cue for name, cue in table.cues.items() if name != "extra"}
         if "extra" in table.cues or options.extra:
             cues |= _split(table.cues.get("extra", np.empty((len(table), 0))), options.extra, context.sequence.name)
         self.supplies = frozenset(cues) & context.wanted
         self.table = replace(table, scores=scores, cues={name: cues[name] for name in self.supplies})
+        if scores is not table.scores:  # A --threshold means the scores as the user knows them.
+            self.table.cues["unmapped_score"] = table.scores
         self._propagated = np.empty((0, 8))
 
     def detect(self, frames: list[lbt.Frame]) -> list[lbt.Detections]:
@@ -70,4 +74,10 @@ def _split(columns: lbt.Array, names: tuple[str, ...], sequence: str) -> dict[st
             f"{sequence}: its detections have {count} columns after the tenth, from line 1 on; name them with "
             "--detector public:extra=displacement,propagated,embedding or, for decimal commas, save with ';' between columns"
         )
-    return dict(zip(names, np.hsplit(columns, np.cumsum([WIDTHS.get(name, rest) for name in names[:-1]], dtype=int)), strict=True))
+    return dict(
+        zip(
+            names,
+            np.hsplit(columns, np.cumsum([WIDTHS.get(name, rest) for name in names[:-1]], dtype=int)),
+            strict=True,
+        )
+    )

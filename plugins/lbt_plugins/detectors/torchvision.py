@@ -27,7 +27,9 @@ class Torchvision(NetworkDetector):
 
     def __init__(self, options: Options, context: lbt.Context) -> None:
         super().__init__(options, context)
-        self.model, names, self.fingerprint = context.once(("torchvision", options), lambda: _load(options, self.device))
+        self.model, names, self.fingerprint = context.once(
+            ("torchvision", options), lambda: _load(options, self.device)
+        )
         self.choose_classes(dict(enumerate(names)))
 
     def detect(self, frames: list[lbt.Frame]) -> list[lbt.Detections]:
@@ -39,7 +41,9 @@ class Torchvision(NetworkDetector):
         scale = (frames[0].pixels.shape[1] / width, frames[0].pixels.shape[0] / height) * 2
         with torch.inference_mode(), torch.autocast("cuda", enabled=self.device != "cpu"):
             pictures = torch.stack([uploaded(frame, self.device) for frame in frames]).flip(1) / 255
-            found = self.model(list(torch.nn.functional.interpolate(pictures, (height, width), mode="bilinear", antialias=True)))
+            found = self.model(
+                list(torch.nn.functional.interpolate(pictures, (height, width), mode="bilinear", antialias=True))
+            )
         columns = ([each[key].cpu().numpy() for key in ("boxes", "scores", "labels")] for each in found)
         return [self.detections(boxes * scale, scores, labels) for boxes, scores, labels in columns]
 

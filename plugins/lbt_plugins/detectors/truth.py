@@ -19,5 +19,7 @@ class TruthDetector(lbt.Detector):
 
     def detect(self, frames: list[lbt.Frame]) -> list[lbt.Detections]:
         found = (self.table.tracks(frame.index) for frame in frames)
-        in_place = (rows[np.argsort(rows.boxes[:, 0], kind="stable")] for rows in found)  # The file's order tells the ids.
+        in_place = (
+            rows[np.argsort(rows.boxes[:, 0], kind="stable")] for rows in found
+        )  # The file's order tells the ids.
         return [lbt.Detections.of(rows.boxes, classes=rows.classes) for rows in in_place]

@@ -36,7 +36,9 @@ class Yolox(NetworkDetector):
     def __init__(self, options: Options, context: lbt.Context) -> None:
         super().__init__(options, context)
         with loading(options.model, "export it with YOLOX's or ByteTrack's export_onnx.py"):
-            self.session = context.once(("yolox", options.model), lambda: onnx_session(str(options.model), threads(), self.device))
+            self.session = context.once(
+                ("yolox", options.model), lambda: onnx_session(str(options.model), threads(), self.device)
+            )
             self.input, count = self.session.get_inputs()[0], int(self.session.get_outputs()[0].shape[-1]) - 5
         self.fingerprint = file_digest(options.model)
         self.normalise = context.notes["normalised"] = count == 1 if options.normalise is None else options.normalise
@@ -63,7 +65,9 @@ class Yolox(NetworkDetector):
         canvas = np.full((height, width, 3), PADDING, np.float32)
         canvas[: shrunk.shape[0], : shrunk.shape[1]] = shrunk
         canvas = (canvas[..., ::-1] / 255 - IMAGENET[0]) / IMAGENET[1] if self.normalise else canvas
-        return np.ascontiguousarray(canvas.transpose(2, 0, 1), np.float16 if "16" in self.input.type else np.float32), scale
+        return np.ascontiguousarray(
+            canvas.transpose(2, 0, 1), np.float16 if "16" in self.input.type else np.float32
+        ), scale
 
     def _decoded(self, rows: Array, width: int, height: int, scale: float) -> lbt.Detections:
         scores = rows[:, 4] * rows[:, 5:].max(1)
@@ -73,7 +77,9 @@ class Yolox(NetworkDetector):
             cells = [np.mgrid[: height // s, : width // s, s : s + 1].reshape(3, -1).T for s in STRIDES]
             grid = np.concatenate(cells)[keep]
             centres = np.hstack([centres[:, :2] + grid[:, 1::-1], np.exp(centres[:, 2:])]) * grid[:, 2:]
-        return self.detections(to_corners(centres / scale), scores[keep], rows[keep, 5:].argmax(1), self.options.max_iou)
+        return self.detections(
+            to_corners(centres / scale), scores[keep], rows[keep, 5:].argmax(1), self.options.max_iou
+        )
 
 
 def _usual_names(count: int) -> list[str]:

@@ -38,7 +38,10 @@ class TimmEmbedder(lbt.Embedder):
     def __init__(self, options: Options, context: lbt.Context) -> None:
         super().__init__(options, context)
         self.device = resolve_device(context.device)
-        with loading(options.weights or options.model, "check the name and the network, or give a file with --embedder timm:weights=FILE"):
+        with loading(
+            options.weights or options.model,
+            "check the name and the network, or give a file with --embedder timm:weights=FILE",
+        ):
             self.network, self.size, self.fingerprint = context.once(("timm", options), self._load)
 
     def embed(self, detections: lbt.Detections, frame: lbt.Frame) -> Mapping[str, Array]:
@@ -47,7 +50,9 @@ class TimmEmbedder(lbt.Embedder):
         from lbt_harness.kit.tensors import device_crops, unit_rgb
 
         wanted = detections.scores >= self.options.min_score
-        boxes = detections.boxes[wanted] if wanted.any() else np.array([[0.0, 0, 1, 1]])  # The length must be known even so.
+        boxes = (
+            detections.boxes[wanted] if wanted.any() else np.array([[0.0, 0, 1, 1]])
+        )  # The length must be known even so.
         with torch.inference_mode():
             pictures = imagenet_normalised(unit_rgb(device_crops(frame, boxes, *self.size, self.device)))
             vectors = np.concatenate([self.network(batch) for batch in pictures.split(BATCH)])
@@ -67,7 +72,9 @@ class TimmEmbedder(lbt.Embedder):
         if o.weights:
             model = timm.create_model(o.model.removeprefix("timm/"), num_classes=0)
             if missing := model.load_state_dict(read_state(o.weights), strict=False).missing_keys:
-                raise lbt.InputError(f"{o.weights} lacks '{missing[0]}' of {o.model}; name its architecture with model=")
+                raise lbt.InputError(
+                    f"{o.weights} lacks '{missing[0]}' of {o.model}; name its architecture with model="
+                )
         else:  # A classifier's last layers discard colour and layout, which are what tells individuals apart.
             model = timm.create_model(f"hf_hub:{o.model}", pretrained=True, features_only=True, out_indices=(-2,))
         fingerprint, dtype = state_digest(model), precision(self.device)

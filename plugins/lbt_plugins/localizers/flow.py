@@ -27,4 +27,6 @@ class Flow(lbt.Localizer):
         self.grey, self.boxes[rows] = grey, np.where(seen[:, None], self.boxes[rows] + np.tile(shifts, 2), priors.boxes)
         spreads = np.hstack([2 * scatter + 0.02 * before[:, 2:], 0.1 * before[:, 2:]])
         # Points that agree may all be on an occluder, so flow is never sure.
-        return lbt.Localizations(priors.ids, self.boxes[rows], 0.7 * tracked, spreads, np.where(seen, lbt.Sight.VISIBLE, lbt.Sight.HIDDEN))
+        return lbt.Localizations(
+            priors.ids, self.boxes[rows], 0.7 * tracked, spreads, np.where(seen, lbt.Sight.VISIBLE, lbt.Sight.HIDDEN)
+        )

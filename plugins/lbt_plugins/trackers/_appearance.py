@@ -20,6 +20,10 @@ class Looks:
 
     def absorb(self, tracks: Array, embeddings: Array) -> None:
         """After a frame's matches, births and retirements."""
-        old = taken(self.vectors.reshape(len(self.ids), embeddings.shape[1]).astype(embeddings.dtype), match_ids(tracks["id"], self.ids), 0)
+        old = taken(
+            self.vectors.reshape(len(self.ids), embeddings.shape[1]).astype(embeddings.dtype),
+            match_ids(tracks["id"], self.ids),
+            0,
+        )
         mixed = MOMENTUM * old + (1 - MOMENTUM) * taken(embeddings, tracks["detection"], 0)
         self.ids, self.vectors = tracks["id"].copy(), mixed / np.linalg.norm(mixed, axis=1, keepdims=True).clip(1e-12)

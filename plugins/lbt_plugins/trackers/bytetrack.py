@@ -28,7 +28,9 @@ class ByteTrack(BufferedTracker):
     def update(self, detections: lbt.Detections, frame: lbt.Frame) -> lbt.Tracks:
         d, o = detections, self.options
         limits = o.high, o.low, o.max_cost
-        self.tracks, shown = _step(self.tracks, d.boxes, d.scores, d.classes, self.ids, self.tick(frame), limits, o.fuse_score, self.patience)
+        self.tracks, shown = _step(
+            self.tracks, d.boxes, d.scores, d.classes, self.ids, self.tick(frame), limits, o.fuse_score, self.patience
+        )
         return lbt.Tracks(*shown)
 
 

@@ -29,7 +29,9 @@ class CenterTrack(UnfilteredTracker):
     def begin(self, detections: lbt.Detections, frame: lbt.Frame) -> tuple[lbt.Detections, Array]:
         """The detections that count, best first, and the mask of the free ones."""
         self.tick(frame)
-        d = detections[np.argsort(-detections.scores, kind="stable")[: (detections.scores >= self.options.min_score).sum()]]
+        d = detections[
+            np.argsort(-detections.scores, kind="stable")[: (detections.scores >= self.options.min_score).sum()]
+        ]
         return d, open_frame(self.tracks, len(d))
 
     def by_displacement(self, d: lbt.Detections, free: Array, min_iou: float) -> None:
@@ -40,13 +42,17 @@ class CenterTrack(UnfilteredTracker):
         reach = 2 * np.sqrt(back[:, 2:].prod(1, keepdims=True))
         rows, columns, _ = overlaps(to_corners(np.hstack([back[:, :2], reach, reach])), boxes)
         squared = ((back[rows, :2] - before[columns, :2]) ** 2).sum(1)
-        allowed = (squared <= np.minimum(back[rows, 2:].prod(1), before[columns, 2:].prod(1))) & (d.classes[rows] == tracks["label"][columns])
+        allowed = (squared <= np.minimum(back[rows, 2:].prod(1), before[columns, 2:].prod(1))) & (
+            d.classes[rows] == tracks["label"][columns]
+        )
         allowed &= (tracks["misses"][columns] == 0) & (paired_iou(d.boxes[rows], boxes[columns]) >= min_iou)
         self.take_in_turn(free, rows, columns, allowed / (1 + squared))
 
     def take_in_turn(self, free: Array, rows: Array, columns: Array, gains: Array) -> None:
         """Here the detections choose, so they are the rows."""
-        chosen = assign_greedily(rows, columns, gains * free[rows] * (self.tracks["detection"][columns] < 0), len(free), len(self.tracks))
+        chosen = assign_greedily(
+            rows, columns, gains * free[rows] * (self.tracks["detection"][columns] < 0), len(free), len(self.tracks)
+        )
         self.tracks["detection"][chosen[chosen >= 0]] = np.flatnonzero(chosen >= 0)
         free[chosen >= 0] = False
 
@@ -72,7 +78,10 @@ class Trades(CenterTrack):
         d, free = self.begin(detections, frame)
         self.by_displacement(d, free, self.options.min_iou)
         cosines = self.looks.similarity(d.cues["embedding"]).T
-        self.take_in_turn(free, *pairs_of(cosines * (cosines >= self.options.min_cosine) * (d.classes[:, None] == self.tracks["label"])))
+        self.take_in_turn(
+            free,
+            *pairs_of(cosines * (cosines >= self.options.min_cosine) * (d.classes[:, None] == self.tracks["label"])),
+        )
         shown = self.conclude(d, free, patience=self.options.max_age - 1)
         self.looks.absorb(self.tracks, d.cues["embedding"])
         return shown

@@ -51,7 +51,12 @@ class Command(lbt.Tracker):
         self.sequence, self.seen = context.sequence, list[tuple[int, lbt.Tracks]]()
 
     def update(self, detections: lbt.Detections, frame: lbt.Frame) -> lbt.Tracks:
-        self.seen.append((len(self.seen), lbt.Tracks.of([-1] * len(detections), detections.boxes, detections.scores, detections.classes)))
+        self.seen.append(
+            (
+                len(self.seen),
+                lbt.Tracks.of([-1] * len(detections), detections.boxes, detections.scores, detections.classes),
+            )
+        )
         return lbt.Tracks.of()
 
     def finish(self, results: lbt.Table, frames: Array) -> lbt.Table:
@@ -63,18 +68,35 @@ class Command(lbt.Tracker):
             folder, output = Path(scratch, "sequences", name), Path(scratch, "results", f"{name}.txt")
             write_sequence(folder, self.sequence, frames, self.context.fps, detections)
             output.parent.mkdir()
-            places = {"root": folder.parent, "sequence": folder, "name": name, "images": folder / "img1", "fps": f"{self.context.fps:g}"}
+            places = {
+                "root": folder.parent,
+                "sequence": folder,
+                "name": name,
+                "images": folder / "img1",
+                "fps": f"{self.context.fps:g}",
+            }
             places |= {"detections": folder / "det" / "det.txt", "output": output, "output_dir": output.parent}
-            self._run([re.sub(r"\{(\w+)\}", lambda found: str(places.get(found[1], found[0])), word) for word in self.options.args], log)
+            self._run(
+                [
+                    re.sub(r"\{(\w+)\}", lambda found: str(places.get(found[1], found[0])), word)
+                    for word in self.options.args
+                ],
+                log,
+            )
             if not output.is_file():
                 raise lbt.PluginError(f"{self.options.args[0]} wrote no {{output}} for {name}; its log is {log}")
-            table = mot.read_results(output, mot.Extent(len(frames), "its thinned copy", option="a wrapper that adds 1"))
+            table = mot.read_results(
+                output, mot.Extent(len(frames), "its thinned copy", option="a wrapper that adds 1")
+            )
         return replace(table, frames=frames[table.frames])
 
     def _run(self, words: list[str], log: Path) -> None:
         log.parent.mkdir(parents=True, exist_ok=True)
         streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stderr": subprocess.STDOUT}
-        with log.open("wb") as file, subprocess.Popen(words, cwd=self.options.cwd, stdout=file, start_new_session=True, **streams) as process:
+        with (
+            log.open("wb") as file,
+            subprocess.Popen(words, cwd=self.options.cwd, stdout=file, start_new_session=True, **streams) as process,
+        ):
             try:
                 failure = process.wait(self.options.timeout) and f"exited with {process.returncode}"
             except subprocess.TimeoutExpired:

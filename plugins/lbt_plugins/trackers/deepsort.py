@@ -50,7 +50,9 @@ class DeepSort(TableTracker):
         self.tracks, born = renew(tracks, keep, free, d.boxes, d.scores, d.classes, self.ids, now)
         _aspect.start(born)
         self._remember(d.cues["embedding"])
-        return lbt.Tracks(*report(self.tracks, _aspect.boxes(self.tracks), self.confirm() & (now - self.tracks["seen"] <= 1)))
+        return lbt.Tracks(
+            *report(self.tracks, _aspect.boxes(self.tracks), self.confirm() & (now - self.tracks["seen"] <= 1))
+        )
 
     def advance(self, dt: float) -> None:
         _aspect.predict(self.tracks)
@@ -65,7 +67,9 @@ class DeepSort(TableTracker):
     def _likeness(self, detections: lbt.Detections) -> tuple[Array, Array, Array]:
         """Confirmed tracks and detections inside their gates, with how far under the limit their cosine distance is."""
         tracks = self.tracks
-        allowed = (_aspect.distances(tracks, detections.boxes) <= _aspect.GATE) & (tracks["label"][:, None] == detections.classes)
+        allowed = (_aspect.distances(tracks, detections.boxes) <= _aspect.GATE) & (
+            tracks["label"][:, None] == detections.classes
+        )
         gains = np.zeros(allowed.shape)
         for row in np.flatnonzero(tracks["confirmed"] & allowed.any(1)):
             similarity = self.galleries[tracks["id"][row]] @ detections.cues["embedding"][allowed[row]].T

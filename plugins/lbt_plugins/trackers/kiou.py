@@ -36,7 +36,9 @@ class Kiou(TableTracker):
 
     def update(self, detections: lbt.Detections, frame: lbt.Frame) -> lbt.Tracks:
         d, o = detections, self.options
-        self.tracks, shown = _step(self.tracks, d.boxes, d.scores, d.classes, self.ids, self.tick(frame), o.min_score, o.min_iou, o.patience)
+        self.tracks, shown = _step(
+            self.tracks, d.boxes, d.scores, d.classes, self.ids, self.tick(frame), o.min_score, o.min_iou, o.patience
+        )
         return lbt.Tracks(*shown)
 
     def finish(self, results: lbt.Table, frames: Array) -> lbt.Table:
@@ -57,7 +59,15 @@ class Kiou(TableTracker):
 
 @compiled
 def _step(
-    tracks: Array, boxes: Array, scores: Array, classes: Array, ids: Array, now: float, min_score: float, min_iou: float, patience: int
+    tracks: Array,
+    boxes: Array,
+    scores: Array,
+    classes: Array,
+    ids: Array,
+    now: float,
+    min_score: float,
+    min_iou: float,
+    patience: int,
 ) -> tuple[Array, tuple[Array, ...]]:
     _predict(tracks)
     free = open_frame(tracks, len(boxes)) & (scores >= min_score)

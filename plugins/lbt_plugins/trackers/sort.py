@@ -28,7 +28,9 @@ class Sort(TableTracker):
 
     def update(self, detections: lbt.Detections, frame: lbt.Frame) -> lbt.Tracks:
         d, o = detections, self.options
-        self.tracks, shown = _step(self.tracks, d.boxes, d.scores, d.classes, self.ids, self.tick(frame), o.min_iou, o.max_age, o.min_hits)
+        self.tracks, shown = _step(
+            self.tracks, d.boxes, d.scores, d.classes, self.ids, self.tick(frame), o.min_iou, o.max_age, o.min_hits
+        )
         return lbt.Tracks(*shown)
 
     def advance(self, dt: float) -> None:
@@ -43,7 +45,15 @@ class Sort(TableTracker):
 
 @compiled
 def _step(
-    tracks: Array, boxes: Array, scores: Array, classes: Array, ids: Array, now: float, min_iou: float, max_age: int, min_hits: int
+    tracks: Array,
+    boxes: Array,
+    scores: Array,
+    classes: Array,
+    ids: Array,
+    now: float,
+    min_iou: float,
+    max_age: int,
+    min_hits: int,
 ) -> tuple[Array, tuple[Array, ...]]:
     _predict(tracks)
     free = open_frame(tracks, len(boxes))
@@ -56,7 +66,9 @@ def _step(
     _correct(tracks, tally(tracks, boxes, scores, now), boxes)
 
     tracks, born = renew(tracks, tracks["misses"] <= max_age, free, boxes, scores, classes, ids, now)
-    kalman.start(born, _states(measured(born)), kalman.repeated(INITIAL[0], len(born)), kalman.repeated(INITIAL[1], len(born)))
+    kalman.start(
+        born, _states(measured(born)), kalman.repeated(INITIAL[0], len(born)), kalman.repeated(INITIAL[1], len(born))
+    )
     for track in born:
         track.hits = 0  # The streak does not count the first detection.
     return tracks, report(tracks, _boxes(tracks), _confirmed(tracks, now, min_hits))

@@ -30,13 +30,23 @@ class Stored(lbt.Tracker):
         thinned, hint = self.options.folder / f"stride-{stride}", "files with 1 added to their frames"
         if thinned.is_dir():
             if frames[0]:
-                raise lbt.UsageError(f"{thinned} holds results from the first frame on; leave out --frames and other phases")
-            table = mot.read_results(results_file(thinned, sequence.name), mot.Extent(len(frames), f"a stride of {stride}", option=hint))
+                raise lbt.UsageError(
+                    f"{thinned} holds results from the first frame on; leave out --frames and other phases"
+                )
+            table = mot.read_results(
+                results_file(thinned, sequence.name), mot.Extent(len(frames), f"a stride of {stride}", option=hint)
+            )
             return replace(table, frames=frames[table.frames])
-        extent = mot.Extent(sequence.length if sequence.length_source else None, sequence.length_source or "", option=hint)
+        extent = mot.Extent(
+            sequence.length if sequence.length_source else None, sequence.length_source or "", option=hint
+        )
         table = mot.read_results(results_file(self.options.folder, sequence.name), extent)
         if stride > 1:
             if len(table) and table.frames.max() < len(frames) < sequence.length / 1.5:
-                raise lbt.InputError(f"{self.options.folder}: {sequence.name} ends at frame {table.frames.max() + 1}; put a thinned copy's results in {thinned}")
-            self.context.notes["remark"] = "stored results were made at the full rate, and are only scored on the kept frames"
+                raise lbt.InputError(
+                    f"{self.options.folder}: {sequence.name} ends at frame {table.frames.max() + 1}; put a thinned copy's results in {thinned}"
+                )
+            self.context.notes["remark"] = (
+                "stored results were made at the full rate, and are only scored on the kept frames"
+            )
         return table[np.isin(table.frames, frames)]

@@ -43,7 +43,9 @@ class CenterNet(NetworkDetector):
         scale = frames[0].pixels.shape[1] / width
         width, height = (-(-side // MULTIPLE) * MULTIPLE for side in (width, height))
         window = np.array([[0, 0, width * scale, height * scale]])
-        outputs = self.graphs["detect"](self.engine.join([self.engine.crops(frame, window, width, height) for frame in frames]))
+        outputs = self.graphs["detect"](
+            self.engine.join([self.engine.crops(frame, window, width, height) for frame in frames])
+        )
         return [self._decoded(scale, *each) for each in zip(*outputs, strict=True)]
 
     def _decoded(self, scale: float, logits: Array, sides: Array, embeddings: Array, features: Array) -> lbt.Detections:
@@ -76,7 +78,11 @@ class CenterNet(NetworkDetector):
 
 def _load(path: Path, device: str) -> tuple[Weights, Any, dict[str, Any]]:
     weights, engine = Weights.load(path, "centernet"), engine_for(device)
-    return weights, engine, {name: engine.graph(weights, name, partial(_part, weights, name)) for name in weights.graphs}
+    return (
+        weights,
+        engine,
+        {name: engine.graph(weights, name, partial(_part, weights, name)) for name in weights.graphs},
+    )
 
 
 def _part(weights: Weights, name: str) -> Any:

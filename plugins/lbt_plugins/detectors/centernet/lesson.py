@@ -41,28 +41,37 @@ class CenterNetLesson(Lesson):
             clip, flip, seed = clips[rng.integers(len(clips))], rng.random() < 0.5, rng.integers(2**31)
             frames = rng.choice(len(clip.images), 2, replace=False)
             window = random_window(clip.images[frames[0]], clip.labels[frames[0]], SIZE, self.longest, rng)
-            pictures, labels = zip(*(cut(clip.images[k], clip.labels[k], window, SIZE, flip) for k in frames), strict=True)
+            pictures, labels = zip(
+                *(cut(clip.images[k], clip.labels[k], window, SIZE, flip) for k in frames), strict=True
+            )
             for picture, table in zip(pictures, labels, strict=True):
                 samples.append((recoloured(picture, np.random.default_rng(seed)), *self._targets(table)))
             a, b = np.nonzero(labels[0].ids[:, None] == labels[1].ids)
             shift = (to_centres(labels[1].boxes[b]) - to_centres(labels[0].boxes[a]))[:, :2]
             place = np.full((len(a), 1), 2 * pair)
             links.append(np.hstack([place, _peaks(labels[0])[a] // 2, place + 1, _peaks(labels[1])[b] // 2, shift]))
-        return (*(torch.from_numpy(np.stack(column)) for column in zip(*samples, strict=True)), torch.from_numpy(np.vstack(links)).float())
+        return (
+            *(torch.from_numpy(np.stack(column)) for column in zip(*samples, strict=True)),
+            torch.from_numpy(np.vstack(links)).float(),
+        )
 
     def loss(self, batch: Batch) -> Tensor:
         pictures, heat, sides, weights, links = batch
         logits, predicted, embeddings, features = self.network.detect(pictures)
         logits, peak = logits.float(), heat == 1
         chance = logits.sigmoid()
-        focal = torch.where(peak, (1 - chance) * logsigmoid(logits), 0.5 * (1 - heat) ** 4 * chance**2 * logsigmoid(-logits))
+        focal = torch.where(
+            peak, (1 - chance) * logsigmoid(logits), 0.5 * (1 - heat) ** 4 * chance**2 * logsigmoid(-logits)
+        )
         loss = (-focal.sum() + 4 * (weights * (1 - _iou(predicted, sides))).sum()) / peak.sum().clamp(1)
         n, x, y, m, u, v = links[:, :6].long().T
         if len(links) and "embedding" in self.heads:
             likeness = 10 * normalize(embeddings[n, :, y, x].float()) @ normalize(embeddings[m, :, v, u].float()).T
             loss = loss + 0.3 * cross_entropy(likeness, torch.arange(len(links), device=links.device))
         if len(links) and self.network.move:
-            error = (self.network.move(features[0::2], features[1::2])[n // 2, :, y, x].float() - links[:, 6:]).abs().sum(1)
+            error = (
+                (self.network.move(features[0::2], features[1::2])[n // 2, :, y, x].float() - links[:, 6:]).abs().sum(1)
+            )
             loss = loss + 0.4 * ((error / 2).log1p() * (links[:, 6:].abs().amax(1) < FARTHEST_SHIFT)).mean()
         return loss
 
@@ -90,7 +99,10 @@ class CenterNetLesson(Lesson):
             np.maximum(heat[indices[row]], bell, out=heat[indices[row]])
             j, i = np.nonzero(bell > 0.2)
             x, y = (i + 0.5) * STRIDE, (j + 0.5) * STRIDE
-            sides[:, j, i], weights[j, i] = np.clip([x - left, y - top, right - x, bottom - y], 0.3, None), bell[j, i] / bell[j, i].sum()
+            sides[:, j, i], weights[j, i] = (
+                np.clip([x - left, y - top, right - x, bottom - y], 0.3, None),
+                bell[j, i] / bell[j, i].sum(),
+            )
         return heat, sides, weights
 
 

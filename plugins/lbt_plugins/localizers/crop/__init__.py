@@ -51,7 +51,9 @@ class Crop(lbt.Localizer):
         if options.detector:
             self.detector, self.network = context.build("detector", options.detector), self._detected
             if "images" not in self.detector.needs:
-                raise lbt.UsageError(f"the detector '{options.detector}' looks at no pixels, so it cannot search a crop")
+                raise lbt.UsageError(
+                    f"the detector '{options.detector}' looks at no pixels, so it cannot search a crop"
+                )
         else:
             from lbt_plugins.localizers.crop.network import CropNetwork
 
@@ -66,8 +68,13 @@ class Crop(lbt.Localizer):
         for row, (boxes, confidences) in enumerate(self.network(frame, windows, o.C)):
             if len(boxes):
                 best = self._scores(boxes, confidences, (priors.boxes[row] - corners[row]) / scales[row]).argmax()
-                found.boxes[row], found.confidences[row] = boxes[best] * scales[row] + corners[row], confidences[best]  # Equation 2.
-        found.sights[(found.confidences >= o.min_confidence) & (paired_iou(found.boxes, priors.boxes) >= o.min_iou)] = lbt.Sight.VISIBLE
+                found.boxes[row], found.confidences[row] = (
+                    boxes[best] * scales[row] + corners[row],
+                    confidences[best],
+                )  # Equation 2.
+        found.sights[(found.confidences >= o.min_confidence) & (paired_iou(found.boxes, priors.boxes) >= o.min_iou)] = (
+            lbt.Sight.VISIBLE
+        )
         found.spreads = SPREAD * np.tile(centres[:, 2:], 2)
         return found
 
@@ -78,8 +85,12 @@ class Crop(lbt.Localizer):
         return self.options.D * confidences - np.hypot(*offsets.T)  # Equation 3.
 
     def _detected(self, frame: lbt.Frame, windows: Array, side: int) -> list[tuple[Array, Array]]:
-        pictures = (crops(frame.pixels, windows, side, side) * CONTRAST + GREY).round().astype(np.uint8).transpose(0, 2, 3, 1)
-        found = self.detector.detect([lbt.Frame(frame.index, frame.time, np.ascontiguousarray(each)) for each in pictures])
+        pictures = (
+            (crops(frame.pixels, windows, side, side) * CONTRAST + GREY).round().astype(np.uint8).transpose(0, 2, 3, 1)
+        )
+        found = self.detector.detect(
+            [lbt.Frame(frame.index, frame.time, np.ascontiguousarray(each)) for each in pictures]
+        )
         return [(each.boxes, each.scores) for each in found]
 
     @classmethod
@@ -87,4 +98,6 @@ class Crop(lbt.Localizer):
         from lbt_plugins.localizers.crop.network import CropLesson
 
         path = options.weights or (SHIPPED if options.backbone == "small" else None)
-        return CropLesson(options.backbone, Weights.load(path, "crop") if path and not from_scratch else None, from_scratch, options.C)
+        return CropLesson(
+            options.backbone, Weights.load(path, "crop") if path and not from_scratch else None, from_scratch, options.C
+        )

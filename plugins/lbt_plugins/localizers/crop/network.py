@@ -18,7 +18,10 @@ from lbt_plugins._windows import SHOWING, cut
 
 class CropNetwork:
     def __init__(self, path: Path, device: str) -> None:
-        self.device, self.model = device, _retinanet.load(Weights.load(path, CropLesson.kind)).to(device, precision(device))
+        self.device, self.model = (
+            device,
+            _retinanet.load(Weights.load(path, CropLesson.kind)).to(device, precision(device)),
+        )
 
     @torch.inference_mode()
     def __call__(self, frame: Frame, windows: Array, side: int) -> list[tuple[Array, Array]]:
@@ -28,8 +31,14 @@ class CropNetwork:
         outputs = self.model.head(features)
         anchors = self.model.anchor_generator(ImageList(pictures, [(side, side)]), features)[0]
         offsets = outputs["bbox_regression"].float()
-        boxes = self.model.box_coder.decode_single(offsets.flatten(0, 1), anchors.repeat(len(offsets), 1)).view(offsets.shape)
-        return list(zip(boxes.double().cpu().numpy(), outputs["cls_logits"].amax(2).float().sigmoid().cpu().numpy(), strict=True))
+        boxes = self.model.box_coder.decode_single(offsets.flatten(0, 1), anchors.repeat(len(offsets), 1)).view(
+            offsets.shape
+        )
+        return list(
+            zip(
+                boxes.double().cpu().numpy(), outputs["cls_logits"].amax(2).float().sigmoid().cpu().numpy(), strict=True
+            )
+        )
 
 
 class CropLesson(_retinanet.RetinaLesson):
@@ -48,8 +57,13 @@ class CropLesson(_retinanet.RetinaLesson):
     def sample(self, image: Array, labels: Table, rng: np.random.Generator) -> tuple[Array, Table]:
         """A jittered square around one object, or anywhere if there is none. All objects in it are targets."""
         objects = to_centres(labels.boxes[labels.cues["visibility"] >= SHOWING])
-        x, y, *size = objects[rng.integers(len(objects))] if len(objects) else (*rng.random(2) * image.shape[1::-1], 50, 50)
+        x, y, *size = (
+            objects[rng.integers(len(objects))] if len(objects) else (*rng.random(2) * image.shape[1::-1], 50, 50)
+        )
         longer = max(size)
-        side, jitter = max(longer + rng.normal(longer / 2, longer / 4), longer / 2), rng.normal(0, min(20, longer / 8), 2)
+        side, jitter = (
+            max(longer + rng.normal(longer / 2, longer / 4), longer / 2),
+            rng.normal(0, min(20, longer / 8), 2),
+        )
         window = to_corners(np.array([[x + jitter[0], y + jitter[1], side, side]]))[0]
         return cut(image, labels, window, (self.side, self.side), rng.random() < 0.5, reach=15)

@@ -43,7 +43,9 @@ class Siamese(lbt.Localizer):
         self.tracks = tracks.copy()
         templates = [self.templates[rows[~fresh]]] if not fresh.all() else []
         templates += self._run(self._anchor, frame, tracks[fresh], TEMPLATE)
-        self.templates = np.concatenate(templates)[np.argsort(np.argsort(fresh, kind="stable"))] if templates else np.empty(0)
+        self.templates = (
+            np.concatenate(templates)[np.argsort(np.argsort(fresh, kind="stable"))] if templates else np.empty(0)
+        )
 
     def localize(self, priors: lbt.Tracks, frame: lbt.Frame) -> lbt.Localizations:
         rows = match_ids(priors.ids, self.tracks.ids)
@@ -54,16 +56,23 @@ class Siamese(lbt.Localizer):
             centres[far], outputs[far] = self._look(rows[far], frame)
         chances = np.exp(outputs[:, 8:] - outputs[:, 8:].max(1, keepdims=True))
         spreads = np.sqrt(2) * np.exp(outputs[:, 4:8].clip(-4, 2)) * UNITS * np.tile(centres[:, 2:], 2)
-        return lbt.Localizations(priors.ids, to_corners(centres), chances[:, 0] / chances.sum(1), spreads, chances.argmax(1))
+        return lbt.Localizations(
+            priors.ids, to_corners(centres), chances[:, 0] / chances.sum(1), spreads, chances.argmax(1)
+        )
 
     def _look(self, rows: Array, frame: lbt.Frame) -> tuple[Array, Array]:
         priors = self.tracks[rows]
         outputs = np.concatenate(self._run(self._locate, frame, priors, SEARCH, rows)).astype(np.float64)
         return moved(to_centres(priors.boxes), outputs[:, :4] * UNITS), outputs
 
-    def _run(self, graph: Graph, frame: lbt.Frame, objects: lbt.Tracks, size: tuple[int, int], rows: Array | None = None) -> list[Array]:
+    def _run(
+        self, graph: Graph, frame: lbt.Frame, objects: lbt.Tracks, size: tuple[int, int], rows: Array | None = None
+    ) -> list[Array]:
         """`graph` on the objects' crops, a batch at a time, with the templates at `rows` if it takes them."""
-        covered, regions = cover(objects.boxes, objects.ids, self.tracks.boxes, self.tracks.ids, frame.pixels), windows(objects.boxes, size)
+        covered, regions = (
+            cover(objects.boxes, objects.ids, self.tracks.boxes, self.tracks.ids, frame.pixels),
+            windows(objects.boxes, size),
+        )
         outputs = []
         for start in range(0, len(objects), self.batch):
             span = slice(start, start + self.batch)

@@ -36,11 +36,16 @@ def _paint_cover(boxes: Array, rows: Array, occluders: Array, width: int, height
     result = np.zeros((len(boxes), 1, GRID[1], GRID[0]), np.float32)
     for j in range(GRID[1]):
         for i in range(GRID[0]):
-            u, v = 0.5 + (i + 0.5 - GRID[0] / 2) * STRIDE / OBJECT[0], 0.5 + (j + 0.5 - GRID[1] / 2) * STRIDE / OBJECT[1]
+            u, v = (
+                0.5 + (i + 0.5 - GRID[0] / 2) * STRIDE / OBJECT[0],
+                0.5 + (j + 0.5 - GRID[1] / 2) * STRIDE / OBJECT[1],
+            )
             for pair, row in enumerate(rows):
                 x, y = _point(boxes, row, u, v)
                 left, top, right, bottom = occluders[pair]
-                depth = min(4 * min(x - left, right - x) / (right - left), 8 * min(y - top, bottom - y) / (bottom - top))
+                depth = min(
+                    4 * min(x - left, right - x) / (right - left), 8 * min(y - top, bottom - y) / (bottom - top)
+                )
                 result[row, 0, j, i] = max(result[row, 0, j, i], min(depth, 1.0))
             for row in range(len(boxes)):
                 x, y = _point(boxes, row, u, v)

@@ -44,8 +44,12 @@ class SiameseLesson(Lesson):
         """A Laplace likelihood, weighted by the root of the spread so that easy samples do not drown the hard."""
         outputs, (steps, sights) = self._outputs(batch), batch[4:]
         log_spreads = outputs[:, 4:8].clamp(-4, 2)
-        surprise = ((outputs[:, :4] - steps).abs() * (-log_spreads).exp() + log_spreads) * (log_spreads.detach() / 2).exp()
-        return (surprise.sum(1) * (sights != Sight.GONE)).mean() + torch.nn.functional.cross_entropy(outputs[:, 8:], sights)
+        surprise = ((outputs[:, :4] - steps).abs() * (-log_spreads).exp() + log_spreads) * (
+            log_spreads.detach() / 2
+        ).exp()
+        return (surprise.sum(1) * (sights != Sight.GONE)).mean() + torch.nn.functional.cross_entropy(
+            outputs[:, 8:], sights
+        )
 
     def validate(self, batch: Batch) -> dict[str, float]:
         outputs, (steps, sights) = self._outputs(batch).cpu().numpy(), (each.cpu().numpy() for each in batch[4:])
@@ -59,10 +63,18 @@ class SiameseLesson(Lesson):
         }
 
     def graphs(self) -> dict[str, tuple[torch.nn.Module, Batch, dict[int, str]]]:
-        template, search, covered = torch.zeros(2, 3, *TEMPLATE[::-1]), torch.zeros(2, 3, *SEARCH[::-1]), torch.zeros(2, 1, *GRID[::-1])
+        template, search, covered = (
+            torch.zeros(2, 3, *TEMPLATE[::-1]),
+            torch.zeros(2, 3, *SEARCH[::-1]),
+            torch.zeros(2, 1, *GRID[::-1]),
+        )
         return {
             "anchor": (self.network.anchor, (template, covered), {0: "objects"}),
-            "locate": (self.network.locate, (self.network.anchor(template, covered).detach(), search, covered), {0: "objects"}),
+            "locate": (
+                self.network.locate,
+                (self.network.anchor(template, covered).detach(), search, covered),
+                {0: "objects"},
+            ),
         }
 
     def _outputs(self, batch: Batch) -> Tensor:
@@ -75,7 +87,10 @@ def _pairs(first: Array, then: Table, second: Array, now: Table, rng: np.random.
     count, same = len(chosen), chosen.ids[:, None] == now.ids
     rows, later = np.nonzero(same)
     start, end, showing = to_centres(chosen.boxes), to_centres(chosen.boxes), chosen.cues["visibility"].copy()
-    end[rows], showing[rows] = to_centres(now.boxes[later]), np.minimum(1.5 * showing[rows], now.cues["visibility"][later])
+    end[rows], showing[rows] = (
+        to_centres(now.boxes[later]),
+        np.minimum(1.5 * showing[rows], now.cues["visibility"][later]),
+    )
 
     anchors = to_corners(moved(start, rng.normal(0, DETECTOR_ERROR, (count, 4)) * rng.uniform(0, 1.5, (count, 1))))
     if rng.random() < 0.5:  # Some detectors clip their boxes to the image.

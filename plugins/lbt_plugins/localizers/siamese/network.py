@@ -55,7 +55,9 @@ class Locate(nn.Module):
         self.read = nn.Sequential(conv(SHIFTS**2 + DESCRIBED + 2, 48, 1), conv(48, 48))
         self.trust, self.shrink = nn.Conv2d(48, 1, 1), conv(48, 64, 3, 2)
         summary = 64 * GRID[0] * GRID[1] // 4 + SHIFTS**2
-        self.decide = nn.Sequential(nn.Linear(summary, 112), nn.ReLU(), nn.Linear(112, 96), nn.ReLU(), nn.Linear(96, 11))
+        self.decide = nn.Sequential(
+            nn.Linear(summary, 112), nn.ReLU(), nn.Linear(112, 96), nn.ReLU(), nn.Linear(96, 11)
+        )
 
     def forward(self, templates: Tensor, crops: Tensor, cover: Tensor) -> Tensor:
         search = _unit(self.encoder.match(self.encoder.trunk(crops)))

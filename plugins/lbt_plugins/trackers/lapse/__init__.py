@@ -58,7 +58,9 @@ class Lapse(TableTracker):
         cosines = _NO_LOOKS if embeddings is None else self.looks.similarity(embeddings).astype(np.float32)
         if "camera" in frame.cues and not self.followed:
             camera.warp(self.tracks, frame.cues["camera"])
-        self.tracks, shown = _step(self.tracks, d.boxes, d.scores, d.classes, cosines, self.ids, now, self.dt, self.scene, self.model)
+        self.tracks, shown = _step(
+            self.tracks, d.boxes, d.scores, d.classes, cosines, self.ids, now, self.dt, self.scene, self.model
+        )
         if embeddings is not None:
             self.looks.absorb(self.tracks, embeddings)
         self.followed = False
@@ -84,7 +86,16 @@ class Lapse(TableTracker):
 
 @compiled
 def _step(
-    tracks: Array, boxes: Array, scores: Array, classes: Array, cosines: Array, ids: Array, now: float, dt: float, scenes: Array, models: Array
+    tracks: Array,
+    boxes: Array,
+    scores: Array,
+    classes: Array,
+    cosines: Array,
+    ids: Array,
+    now: float,
+    dt: float,
+    scenes: Array,
+    models: Array,
 ) -> tuple[Array, tuple[Array, ...]]:
     scene, m, states, scores = scenes[0], models[0], motion.states_of(boxes), np.minimum(scores, 1.0)
     motion.predict(tracks, dt, scene, m)

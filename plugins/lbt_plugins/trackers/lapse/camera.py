@@ -39,7 +39,9 @@ def search(rows: Array, columns: Array, terms: Array, count: int, slack: Array, 
     promise, felt = np.empty(len(terms)), 0.0
     for pair in range(len(terms)):
         felt += (slack[0] * terms[pair, X_WEIGHT] + slack[1] * terms[pair, Y_WEIGHT]) / len(terms)
-        far = terms[pair, X] ** 2 / (slack[0] + 1 / terms[pair, X_WEIGHT]) + terms[pair, Y] ** 2 / (slack[1] + 1 / terms[pair, Y_WEIGHT])
+        far = terms[pair, X] ** 2 / (slack[0] + 1 / terms[pair, X_WEIGHT]) + terms[pair, Y] ** 2 / (
+            slack[1] + 1 / terms[pair, Y_WEIGHT]
+        )
         promise[pair] = terms[pair, REST] - 2 * math.log(1 + far / 4)
     if felt < 0.05 + 0.5 * (len(terms) > 0 and slack[0] < 25):
         return 0.0, 0.0
@@ -48,7 +50,9 @@ def search(rows: Array, columns: Array, terms: Array, count: int, slack: Array, 
         pair = promise.argmax()
         promise[pair] = -np.inf
         x, y = terms[pair, X], terms[pair, Y]
-        value = _explained(rows, columns, gains(terms, x, y, m), count) - 3 * math.log(1 + (x * x / slack[0] + y * y / slack[1]) / 4)
+        value = _explained(rows, columns, gains(terms, x, y, m), count) - 3 * math.log(
+            1 + (x * x / slack[0] + y * y / slack[1]) / 4
+        )
         if value > best:
             best, best_x, best_y = value, x, y
     return best_x, best_y
@@ -68,7 +72,16 @@ def _explained(rows: Array, columns: Array, gain: Array, count: int) -> float:
 
 @compiled
 def settle(
-    tracks: Array, rows: Array, columns: Array, terms: Array, x: float, y: float, slack: Array, dt: float, scene: Any, m: Any
+    tracks: Array,
+    rows: Array,
+    columns: Array,
+    terms: Array,
+    x: float,
+    y: float,
+    slack: Array,
+    dt: float,
+    scene: Any,
+    m: Any,
 ) -> None:
     """After matching: shift every track by the matches' common surprise, and learn how large such shifts are."""
     sums, weights = np.zeros(2), np.zeros(2)
@@ -82,7 +95,9 @@ def settle(
         if weights[k] > 0 and slack[k] > 0:
             share = slack[k] / (slack[k] + 1 / weights[k])
             excess = min((sums[k] / weights[k]) ** 2 / (slack[k] + 1 / weights[k]), 9.0) - 1
-            scene.shake[k] = min(max(scene.shake[k] * math.exp(m.camera_learning * min(4 * dt, 1.0) ** 0.5 * excess), 1e-3), 1e3)
+            scene.shake[k] = min(
+                max(scene.shake[k] * math.exp(m.camera_learning * min(4 * dt, 1.0) ** 0.5 * excess), 1e-3), 1e3
+            )
             sums[k] *= share / weights[k]
             scene.pan[k] += sums[k] / (dt + m.camera_momentum)
         else:

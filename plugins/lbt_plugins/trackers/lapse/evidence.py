@@ -16,11 +16,25 @@ X, Y, X_WEIGHT, Y_WEIGHT, REST = range(5)
 
 @compiled
 def weigh(
-    tracks: Array, boxes: Array, states: Array, scores: Array, classes: Array, now: float, dt: float, slack: Array, scene: Any, m: Any
+    tracks: Array,
+    boxes: Array,
+    states: Array,
+    scores: Array,
+    classes: Array,
+    now: float,
+    dt: float,
+    slack: Array,
+    scene: Any,
+    m: Any,
 ) -> tuple[Array, Array, Array]:
     """The pairs within reach, and their terms. `slack` is the variance of a shift that all tracks may yet get."""
     noise, predicted = noise_of(scene, m), boxes_of(tracks)
-    gates, points, own, sizes = np.empty((len(tracks), 4)), np.empty((len(boxes), 4)), np.empty(len(tracks)), np.empty(len(tracks))
+    gates, points, own, sizes = (
+        np.empty((len(tracks), 4)),
+        np.empty((len(boxes), 4)),
+        np.empty(len(tracks)),
+        np.empty(len(tracks)),
+    )
     for i, track in enumerate(tracks):
         sizes[i] = area(track)
         for k in range(2):
@@ -36,7 +50,11 @@ def weigh(
             points[j, k], points[j, k + 2] = states[j, k], states[j, k] + (scores[j] > m.min_score)
     rows, columns, _ = overlaps(gates, points)
 
-    terms, slope, recent = np.empty((len(rows), 5)), _slope(states, boxes, scores, scene, m), math.exp(-dt / m.overlap_time)
+    terms, slope, recent = (
+        np.empty((len(rows), 5)),
+        _slope(states, boxes, scores, scene, m),
+        math.exp(-dt / m.overlap_time),
+    )
     for pair in range(len(rows)):
         i, j = rows[pair], columns[pair]
         track, weak = tracks[i], weakness(scores[j], m)
@@ -44,11 +62,18 @@ def weigh(
         width, height = track.pp[2] + noise[2] * weak, track.pp[3] + noise[3] * weak
         dy = states[j, 1] - track.position[1]
         growth = min(max(slope * dy * track.pp[1] / y / (predicted[i, 3] - predicted[i, 1]), -0.7), 0.7)
-        misfit = (states[j, 2] - track.position[2] - growth) ** 2 / width + (states[j, 3] - track.position[3] - growth) ** 2 / height
+        misfit = (states[j, 2] - track.position[2] - growth) ** 2 / width + (
+            states[j, 3] - track.position[3] - growth
+        ) ** 2 / height
         rest = own[i] + strength[j] - m.size_weight * (m.size_tail / 2 + 1) * math.log(1 + misfit / m.size_tail)
         rest -= m.volume_weight / 2 * math.log(x * y * width * height / sizes[i] ** 2 * 1e3)
         rest += recent * (m.overlap * iou(predicted, i, boxes, j) - m.score_change * abs(scores[j] - track.score))
-        terms[pair, X], terms[pair, Y], terms[pair, X_WEIGHT], terms[pair, Y_WEIGHT] = states[j, 0] - track.position[0], dy, 1 / x, 1 / y
+        terms[pair, X], terms[pair, Y], terms[pair, X_WEIGHT], terms[pair, Y_WEIGHT] = (
+            states[j, 0] - track.position[0],
+            dy,
+            1 / x,
+            1 / y,
+        )
         terms[pair, REST] = rest if track.label == classes[j] else -np.inf
     return rows, columns, terms
 
@@ -74,7 +99,9 @@ def in_view(boxes: Array, i: int, scene: Any) -> float:
     share = 1.0
     for k in range(2):
         if scene.size[k]:
-            share *= max(min(boxes[i, k + 2], scene.size[k]) - max(boxes[i, k], 0.0), 0.0) / (boxes[i, k + 2] - boxes[i, k])
+            share *= max(min(boxes[i, k + 2], scene.size[k]) - max(boxes[i, k], 0.0), 0.0) / (
+                boxes[i, k + 2] - boxes[i, k]
+            )
     return share
 
 
@@ -87,7 +114,11 @@ def _slope(states: Array, boxes: Array, scores: Array, scene: Any, m: Any) -> fl
             y, height = states[j, 1], boxes[j, 3] - boxes[j, 1]
             for k, value in enumerate((1.0, y, height, y * y, y * height, height * height)):
                 sums[k] += value - sums[k] * 1e-4
-    yy, yh, hh = sums[0] * sums[3] - sums[1] ** 2, sums[0] * sums[4] - sums[1] * sums[2], sums[0] * sums[5] - sums[2] ** 2
+    yy, yh, hh = (
+        sums[0] * sums[3] - sums[1] ** 2,
+        sums[0] * sums[4] - sums[1] * sums[2],
+        sums[0] * sums[5] - sums[2] ** 2,
+    )
     return float(m.perspective * min(yh / yy, 1.0) * yh**2 / (yy * hh)) if sums[0] > 5 and min(yy, yh, hh) > 0 else 0.0
 
 

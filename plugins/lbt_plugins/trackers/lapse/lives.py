@@ -72,11 +72,18 @@ def start(born: Array, states: Array, scene: Any, m: Any) -> None:
             track.position[k] = states[track.detection, k]
         size, wide = area(track), math.exp(m.wide_speed * min(max(track.position[2] - track.position[3] + 1, 0.0), 1.3))
         for k in range(4):
-            track.pp[k], track.vv[k] = noise[k] * weakness(track.score, m) * (size if k < 2 else 1.0), (m.speed_size * wide) ** 2
+            track.pp[k], track.vv[k] = (
+                noise[k] * weakness(track.score, m) * (size if k < 2 else 1.0),
+                (m.speed_size * wide) ** 2,
+            )
         for k, speed in enumerate((m.speed_x * wide, m.speed_y * wide**2)):
             weight, mean, square = m.flow_prior, 0.0, m.flow_prior * speed**2
             for x, y, vx, vy in scene.flow[: min(scene.flow_count, FLOW_SAMPLES)]:
-                near = 1 / (1 + ((x - track.position[0]) ** 2 + (y - track.position[1]) ** 2) / (m.flow_reach**2 * size)) ** 3
+                near = (
+                    1
+                    / (1 + ((x - track.position[0]) ** 2 + (y - track.position[1]) ** 2) / (m.flow_reach**2 * size))
+                    ** 3
+                )
                 velocity = vy if k else vx
                 weight, mean, square = weight + near, mean + near * velocity, square + near * velocity**2
             track.velocity[k] = mean / weight * math.sqrt(size)
@@ -99,5 +106,9 @@ def shown(tracks: Array, boxes: Array, now: float, scene: Any, m: Any) -> Array:
         mask[i] = track.confirmed and track.quality >= m.quality
         if mask[i] and track.misses:
             certain = track.pp[0] + track.pp[1] < m.coast_spread**2 * area(track)
-            mask[i] = certain and now - track.seen <= min(patience, track.seen - track.born) and in_view(boxes, i, scene) > 0.98
+            mask[i] = (
+                certain
+                and now - track.seen <= min(patience, track.seen - track.born)
+                and in_view(boxes, i, scene) > 0.98
+            )
     return mask

@@ -39,7 +39,12 @@ def noise_of(scene: Any, m: Any) -> tuple[float, float, float, float]:
     """The variances of a box of score 1 and area 1."""
     n = scene.noise
     centre = m.noise_centre**2
-    return centre * math.exp(n[0]), centre * math.exp(n[1]), m.noise_width**2 * math.exp(n[2]), m.noise_height**2 * math.exp(n[3])
+    return (
+        centre * math.exp(n[0]),
+        centre * math.exp(n[1]),
+        m.noise_width**2 * math.exp(n[2]),
+        m.noise_height**2 * math.exp(n[3]),
+    )
 
 
 @compiled
@@ -50,13 +55,23 @@ def weakness(score: float, m: Any) -> float:
 @compiled
 def predict(tracks: Array, dt: float, scene: Any, m: Any) -> None:
     wander, acceleration = np.empty((len(tracks), 4)), np.empty((len(tracks), 4))
-    wanders, pushes = (m.wander_x, m.wander_y, m.wander_width, m.wander_height), (m.acceleration_x, m.acceleration_y, m.acceleration_size, m.acceleration_size)
+    wanders, pushes = (
+        (m.wander_x, m.wander_y, m.wander_width, m.wander_height),
+        (m.acceleration_x, m.acceleration_y, m.acceleration_size, m.acceleration_size),
+    )
     learnt = np.exp(scene.process)
-    moving, lost, growing = math.exp(-dt * m.damping * math.exp(scene.damping)), math.exp(-dt * m.lost_damping), math.exp(-dt * m.size_damping)
+    moving, lost, growing = (
+        math.exp(-dt * m.damping * math.exp(scene.damping)),
+        math.exp(-dt * m.lost_damping),
+        math.exp(-dt * m.size_damping),
+    )
     for i, track in enumerate(tracks):
         size = area(track)
         for k in range(4):
-            kept, unit = (moving if k < 2 else growing) * (lost if track.misses else 1.0), learnt[k] * (size if k < 2 else 1.0)
+            kept, unit = (
+                (moving if k < 2 else growing) * (lost if track.misses else 1.0),
+                learnt[k] * (size if k < 2 else 1.0),
+            )
             track.velocity[k] *= kept
             track.pv[k] *= kept
             track.vv[k] *= kept**2

@@ -1,0 +1,96 @@
+"""Boxes, ids, trails and a key, on one frame after another."""
+
+import colorsys
+from collections import deque
+from collections.abc import Mapping
+from itertools import pairwise
+
+import cv2
+import numpy as np
+
+from lbt_harness.contracts import Array, Frame, Origin, Tracks
+
+TRAIL_SECONDS = 1.5
+MISTAKES = {"miss": (255, 160, 0), "false": (40, 40, 255), "switch": (0, 230, 255)}
+WHITE, BLACK = (255, 255, 255), (20, 20, 20)
+Colour = tuple[int, ...]
+
+
+def colour_of(key: int) -> Colour:
+    """The same for an id in every run, and far from that of the ids next to it."""
+    return tuple(round(255 * part) for part in colorsys.hsv_to_rgb(key * 0.618034 % 1, 0.7, 1))
+
+
+class Painter:
+    def __init__(self, class_names: Mapping[int, str], marks_mistakes: bool) -> None:
+        self.class_names, self.marks_mistakes = class_names, marks_mistakes
+        self.trails: dict[int, deque[tuple[float, int, int]]] = {}
+
+    def draw(self, image: Array, frame: Frame, tracks: Tracks, mistakes: Mapping[str, Array]) -> None:
+        self.image, self.unit = image, max(1.0, max(image.shape) / 900)
+        limit = 2 * max(image.shape)
+        self.trails = {key: trail for key, trail in self.trails.items() if frame.time - trail[-1][0] < TRAIL_SECONDS}
+        for kind, boxes in mistakes.items():
+            for left, top, right, bottom in boxes.clip(0, limit).astype(int):
+                patch = image[top:bottom, left:right]
+                patch[:] = 0.55 * patch + 0.45 * np.array(MISTAKES[kind])
+        rows = zip(
+            tracks.ids.tolist(),
+            tracks.boxes.clip(-limit, limit).round().astype(int).tolist(),
+            tracks.classes,
+            tracks.origins,
+            strict=True,
+        )
+        for key, box, label, origin in rows:
+            self._trail(key, box, frame.time)
+            self._box(box, colour_of(key), origin)
+            self._tag(f"{key} {self.class_names.get(label, '')}".strip(), max(box[0], 0), box[1], colour_of(key), BLACK)
+        self._key(frame)
+
+    def _trail(self, key: int, box: list[int], time: float) -> None:
+        trail = self.trails.setdefault(key, deque())
+        trail.append((time, (box[0] + box[2]) // 2, box[3]))
+        while time - trail[0][0] > TRAIL_SECONDS:
+            trail.popleft()
+        cv2.polylines(
+            self.image,
+            [np.array([point[1:] for point in trail], np.int32)],
+            False,
+            colour_of(key),
+            round(self.unit),
+            cv2.LINE_AA,
+        )
+
+    def _box(self, box: list[int], colour: Colour, origin: int) -> None:
+        """Solid if detected, corners if localized, and dashed if merely predicted or interpolated."""
+        left, top, right, bottom = box
+        corners = np.array([(left, top), (right, top), (right, bottom), (left, bottom), (left, top)])
+        arm, strokes = max(3, min(right - left, bottom - top) // 3), []
+        for start, end in pairwise(corners):
+            length = max(1, np.abs(end - start).max())
+            dashes = [(at, min(at + 3 * self.unit, length)) for at in np.arange(0, length, 7 * self.unit)]
+            spans = {Origin.DETECTED: [(0, length)], Origin.LOCALIZED: [(0, arm), (length - arm, length)]}.get(
+                Origin(origin), dashes
+            )
+            strokes += [(start + np.outer(span, end - start) / length).astype(np.int32) for span in spans]
+        cv2.polylines(self.image, strokes, False, colour, round(self.unit * (2 if origin <= Origin.LOCALIZED else 1)))
+
+    def _tag(self, text: str, left: int, bottom: int, fill: Colour, ink: Colour) -> int:
+        """Returns its right edge."""
+        font = cv2.FONT_HERSHEY_SIMPLEX, 0.4 * self.unit
+        (width, height), _ = cv2.getTextSize(text, *font, 1)
+        bottom = max(bottom, height + 4)
+        cv2.rectangle(self.image, (left, bottom - height - 3), (left + width + 4, bottom), fill, -1)
+        cv2.putText(self.image, text, (left + 2, bottom - 3), *font, ink, 1, cv2.LINE_AA)
+        return left + width + 4
+
+    def _key(self, frame: Frame) -> None:
+        step, bottom = round(12 * self.unit), self.image.shape[0] - round(4 * self.unit)
+        self.image[-round(20 * self.unit) :] = BLACK
+        left = 4
+        for origin in (Origin.DETECTED, Origin.LOCALIZED, Origin.COASTED):
+            self._box([left, bottom - step, left + step, bottom], WHITE, origin)
+            left = self._tag(origin.name.lower(), left + step + 4, bottom + 1, BLACK, WHITE) + step // 2
+        for kind, colour in MISTAKES.items() if self.marks_mistakes else ():
+            left = self._tag(kind, left, bottom + 1, colour, BLACK) + step // 2
+        self._tag(f"frame {frame.index + 1}", left + step // 2, bottom + 1, BLACK, WHITE)
