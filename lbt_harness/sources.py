@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Collection
 from pathlib import Path
 
-
 from lbt_harness.choice import Choice, Spec
 from lbt_harness.contracts import Context, Sequence
 from lbt_harness.errors import InputError, PluginError, UsageError, blame, suggest

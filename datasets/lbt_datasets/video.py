@@ -14,8 +14,8 @@ from lbt_harness import limits
 from lbt_harness.formats.folders import IMAGE_SUFFIXES, children
 
 VIDEO_SUFFIXES = frozenset(
-    ".mp4 .m4v .mov .avi .mkv .webm .mpg .mpeg .ts .mts .m2ts .wmv .flv .gif .3gp .ogv .h264".split()
-)  # noqa: SIM905
+    [".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".ts", ".mts", ".m2ts", ".wmv", ".flv", ".gif", ".3gp", ".ogv", ".h264"]
+)
 SEEK_PAST = 250
 """Frames. Over a longer gap it is quicker to jump to a key frame than to decode on."""
 

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-
 from lbt_harness.contracts import Frame, Sequence, Table, Tracks
 from lbt_harness.formats.mot import as_written
 from lbt_harness.pipeline import Pipeline

@@ -1,0 +1,40 @@
+"""python benchmarks DATA [NAME]...
+
+Prints Markdown tables. DATA is laid out as docs/benchmarks.md says. Without names, all the quick speed benchmarks run.
+"""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import accuracy
+import footage
+import parts
+import verbs
+
+QUICK = [parts.association, parts.localizers, parts.readers, verbs.commands, verbs.studies, footage.video]
+OTHERS = [
+    footage.overhead,
+    footage.speedup,
+    accuracy.rates,
+    accuracy.lapse,
+    accuracy.between,
+    accuracy.extended,
+    accuracy.joint,
+]
+
+
+def main(arguments: list[str]) -> None:
+    known = {benchmark.__name__: benchmark for benchmark in (*QUICK, *OTHERS)}
+    if not arguments or not Path(arguments[0]).is_dir() or set(arguments[1:]) - known.keys():
+        sys.exit(f"{__doc__}Names: {', '.join(known)}")
+    with tempfile.TemporaryDirectory() as scratch:
+        for benchmark in [known[name] for name in arguments[1:]] or QUICK:
+            print(f"\n## {benchmark.__name__}\n\n{benchmark.__doc__}\n")
+            for number, row in enumerate(benchmark(Path(arguments[0]), Path(scratch))):
+                if number == 0:
+                    print(f"| {' | '.join(row)} |\n|---|{'--:|' * (len(row) - 1)}")
+                print(f"| {' | '.join(map(str, row.values()))} |", flush=True)
+
+
+main(sys.argv[1:])
