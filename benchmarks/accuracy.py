@@ -34,7 +34,7 @@ def rates(data: Path, scratch: Path) -> Rows:
 
 
 def lapse(data: Path, scratch: Path) -> Rows:
-    """HOTA at 1 fps, as a mean over five phases / at the full rate. Below the first row, the change without each part."""
+    """HOTA at 1 fps, a mean over five phases / at the full rate. Then the change without each part."""
     whole: dict[str, list[float]] = {}
     for part in ("", "learning", "camera", "flow", "perspective", "overlap", "scores", "coasting"):
         row, tracker = {"Without": part or "nothing"}, f"lapse:without={part}" if part else "lapse"

@@ -36,7 +36,7 @@ def commands(data: Path, scratch: Path) -> Rows:
 
 
 def studies(data: Path, scratch: Path) -> Rows:
-    """Seconds for four trackers at five rates on MOT17, the report included. The peer runs as many cells, and draws nothing."""
+    """Seconds for four trackers at five rates on MOT17, with the report. The peer runs as many cells."""
     names, out = ("sort", "kiou", "bytetrack", "lapse"), scratch / "study"
     trackers = [word for name in names for word in ("--tracker", name)]
     command = (

@@ -95,7 +95,7 @@ class Cache:
 def _pixels(frame: Frame) -> bytes:
     if "digest" not in frame.cues:
         frame.cues["digest"] = (
-            hashlib.sha256(np.ascontiguousarray(frame.pixels)).digest() + json.dumps(frame.pixels.shape).encode()
+            hashlib.sha256(np.ascontiguousarray(frame.pixels).data).digest() + json.dumps(frame.pixels.shape).encode()
         )
     return bytes(frame.cues["digest"])
 

@@ -67,7 +67,7 @@ class Entry:
         base = KINDS[self.kind]
         if not (isinstance(plugin, type) and issubclass(plugin, base) and issubclass(plugin.Options, Options)):
             raise PluginError(
-                f"{self} of {self.package} must subclass lbt_harness.{base.__name__}, and its Options lbt_harness.Options"
+                f"{self} of {self.package} must subclass lbt.{base.__name__}, and its Options lbt.Options"
             )
         if plugin.contract != CONTRACT:
             raise PluginError(

@@ -15,8 +15,8 @@ from lbt_harness.errors import InputError, UsageError
 from lbt_harness.files import atomic, file_name
 from lbt_harness.formats import mot
 from lbt_harness.formats.folders import results_file
+from lbt_harness.report.analysis import axes_of
 from lbt_harness.results import FORMAT
-from lbt_harness.studies.analysis import axes_of
 from lbt_harness.studies.store import Store
 
 

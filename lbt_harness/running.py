@@ -67,9 +67,7 @@ def run(
 
 def load_truth(sequence: Sequence) -> Truth | None:
     if truth := sequence.truth():
-        from lbt_harness.scoring.protocol import require_objects
-
-        require_objects(truth, sequence.name)
+        truth.require_objects(sequence.name)
     return truth
 
 

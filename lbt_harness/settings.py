@@ -83,7 +83,7 @@ class Recipe:
         """What plugins keep from one sequence to the next."""
 
     def detector(self, sequence: Sequence | None) -> Choice:
-        preferred = self.tracker.entry.plugin.detector or (sequence and sequence.detector)
+        preferred = self.tracker.entry.plugin.detector or (sequence.detector if sequence else None)
         return self._detector or self.registry.choose("detector", preferred)
 
     def choices(self, sequence: Sequence) -> list[Choice]:

@@ -15,7 +15,10 @@ def open_source(
 ) -> tuple[Choice, list[Sequence]]:
     """The data set plugin that reads `source`, and its sequences: all, or those in `names`."""
     if source is not None and not source.exists():
-        raise UsageError(f"{source} does not exist")
+        generated = any(entry.name == str(source) for entry in registry.entries("dataset"))
+        raise UsageError(
+            f"{source} does not exist" + f"; for the data set of that name, write --dataset {source}" * generated
+        )
     choice = registry.choose("dataset", dataset) if dataset or source is None else _recognise(registry, source)
     with blame(f"{choice} failed to read {source}"):
         sequences = choice.build(Context(registry=registry)).sequences(source)

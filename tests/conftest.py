@@ -11,7 +11,7 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session")
 def data():
     """The folder of real data sets. Tests that use it skip where $LBT_HARNESS_DATA is unset, but never in CI."""
-    if "LBT_HARNESS_DATA" not in os.environ and not os.environ.get("LBT_HARNESS_REQUIRE_DATA"):
+    if "LBT_HARNESS_DATA" not in os.environ and not os.environ.get("LBT_HARNESS_NO_SKIPS"):
         pytest.skip("set LBT_HARNESS_DATA to a folder of real data sets")
     return Path(os.environ["LBT_HARNESS_DATA"])
 

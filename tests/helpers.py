@@ -79,7 +79,7 @@ def build(kind, spec, **context):
 
 def write_video(path, images, fps=25, milliseconds=None, rotation=0, **options):
     with av.open(str(path), "w", **options) as container:
-        stream = container.add_stream("libx264", fps, width=images[0].shape[1], height=images[0].shape[0])
+        stream = container.add_stream("libx264", fps, {"crf": "4"}, width=images[0].shape[1], height=images[0].shape[0])
         if milliseconds:
             stream.codec_context.time_base = Fraction(1, 1000)
         if rotation:

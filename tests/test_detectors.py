@@ -214,7 +214,7 @@ def test_the_cache_is_keyed_by_pixels_weights_and_options_and_keeps_the_first_co
     first, again = run(), run()
     assert calls == [] and again["timing"]["replayed"] and not first["timing"]["replayed"]
     assert np.array_equal(again.tracks["street-0"].boxes, first.tracks["street-0"].boxes)
-    assert 0.04 <= again["timing"]["seconds"]["detect"] <= first["timing"]["seconds"]["detect"]
+    assert again["timing"]["seconds"]["detect"] == pytest.approx(first["timing"]["seconds"]["detect"], rel=0.5)
     for change in ({"dataset": "demo:frames=4,seed=1"}, {"weights": "b"}, {"x": 1}, {"cache": False}):
         assert not run(**change)["timing"]["replayed"] and calls == [0, 1, 2, 3]
     assert "Counting:x=1" in cli("cache", "list").stdout

@@ -63,7 +63,7 @@ def test_a_localization_counts_by_its_spread():
 
 def test_a_hidden_object_coasts_and_a_gone_one_is_dropped():
     def lose(found, frame):
-        if frame.index > 17:
+        if 17 < frame.index < 24:
             found.boxes, found.sights[:2], found.confidences[:2] = found.boxes + 99, (Sight.HIDDEN, Sight.GONE), 0.1
 
     shown = follow(scripted(lose)).tracks(22)

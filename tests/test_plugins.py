@@ -13,7 +13,8 @@ import lbt_harness as lbt
 from helpers import HARNESS, ROOT, as_results, cli, cli_json, process, sequence, walkers, write, write_rows
 from lbt_harness import testing
 
-BUILT_IN = "lapse sort kiou bytetrack deepsort centertrack trades fairmot gsdt transtrack siamese flow coast crop centernet camera localizer"
+TRACKERS = "lapse sort kiou bytetrack deepsort centertrack trades fairmot gsdt transtrack"
+OTHERS = "siamese flow coast crop centernet camera localizer demo"
 
 
 def plugin(body="return lbt.Tracks.of()", name="mine", hook="register_trackers", extra="pass"):
@@ -40,7 +41,7 @@ def install(monkeypatch, package, source):
     monkeypatch.syspath_prepend(Path("site").absolute())
 
 
-@pytest.mark.parametrize("name", [*BUILT_IN.split(), "demo"])
+@pytest.mark.parametrize("name", [*TRACKERS.split(), *OTHERS.split()])
 def test_built_ins_conform(name):
     testing.assert_conforms(name)
 
@@ -52,7 +53,7 @@ def test_built_ins_conform(name):
         ("return lbt.Tracks.of([1] * len(detections), detections.boxes)", "unique ids"),
         ("return lbt.Tracks.of(np.arange(len(detections)), detections.boxes + np.random.rand())", "determinism"),
         (
-            "self.k = getattr(self, 'k', 0) or next(COUNTER); return lbt.Tracks.of(np.arange(len(detections)) + self.k, detections.boxes)",
+            "return lbt.Tracks.of([vars(self).setdefault('id', next(COUNTER))], [(0, 0, 9, 9)])",
             "no shared state",
         ),
         ("assert (detections.boxes >= 0).all() or len(detections) > 20; return lbt.Tracks.of()", "degenerate boxes"),
@@ -182,7 +183,8 @@ PROGRAM = """
     folder, output = map(pathlib.Path, sys.argv[1:3])
     info = configparser.ConfigParser()
     info.read(folder / "seqinfo.ini")
-    print(sorted(path.name for path in folder.iterdir()), dict(info["Sequence"]), len(list(folder.glob("img1/*"))), sys.argv[3:])
+    print(sorted(path.name for path in folder.iterdir()))
+    print(dict(info["Sequence"]), len(list(folder.glob("img1/*"))), sys.argv[3:])
     rows = [line.split(",") for line in (folder / "det/det.txt").read_text().splitlines()]
     output.write_text("".join(",".join([row[0], str(int(float(row[3]) // 100)), *row[2:]]) + "\\n" for row in rows))
 """

@@ -96,6 +96,10 @@ def test_any_text_is_read_or_refused_without_a_crash(text):
         assert np.isfinite(table.boxes).all()
 
 
+def test_a_column_of_remarks_is_passed_over():
+    assert read(truth, 'frame,id,x,y,w,h,note\n1,7,1,2,3,4,\n2,7,1,2,3,4,"seen, twice"').frames.tolist() == [0, 1]
+
+
 def test_a_header_of_corners_and_an_index_column_are_understood():
     assert read(truth, ",frame,track_id,x1,y1,x2,y2\n0,1,7,10,20,40,80").boxes.tolist() == [[10, 20, 40, 80]]
 
@@ -146,9 +150,9 @@ def test_folders_in_any_case_from_the_root_a_split_or_a_sequence():
 
 XML = """<?xml version="1.0" encoding="utf-8"?>
 <sequence name="MVI_1"><ignored_region><box left="500" top="0" width="100" height="100"/></ignored_region>
-<frame num="1"><target_list><target id="1"><box left="10.5" top="10" width="50" height="50"/><new/></target></target_list></frame>
-<frame num="3"><target_list><target id="1"><box left="10.5" top="10" width="50" height="50"/></target>
-<target id="2"><box left="510" top="10" width="50" height="50"/></target></target_list></frame>
+<frame num="1"><target_list><target id="1"><box left="10.5" top="10" width="50" height="50"/><new/></target>
+</target_list></frame><frame num="3"><target_list><target id="1"><box left="10.5" top="10" width="50" height="50"/>
+</target><target id="2"><box left="510" top="10" width="50" height="50"/></target></target_list></frame>
 </sequence>"""
 
 

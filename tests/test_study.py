@@ -15,7 +15,7 @@ import scipy.stats
 import lbt_harness as lbt
 from helpers import HARNESS, ROOT, as_detections, cli, cli_json, sequence, walkers, write
 from lbt_harness.registry import Registry
-from lbt_harness.studies.analysis import paired_interval
+from lbt_harness.report.analysis import paired_interval
 from lbt_harness.studies.plan import Plan, read_plan
 
 PLUGINS = """
@@ -251,6 +251,7 @@ def test_hostile_names_stay_text_and_inside_the_folder():
 
 @pytest.mark.parametrize("file", sorted((ROOT / "studies").glob("*.toml")), ids=lambda path: path.stem)
 def test_the_papers_study_files_name_real_plugins_and_options(file):
+    write("retinanet.safetensors", ""), write("crops.safetensors", "")
     plan, registry = Plan.parse(read_plan(file), file.name), Registry()
     assert [
         registry.choose(kind, spec) for kind in ("tracker", "detector", "localizer") for spec in getattr(plan, kind)

@@ -117,8 +117,8 @@ def test_deepsort_confirms_on_the_third_detection_and_reports_one_stale_frame():
 def test_gsdt_accepts_a_worse_likeness_than_fairmot():
     changed = found(box(0))
     changed.cues["embedding"] = np.eye(16)[:1] * 0.45 + np.eye(16)[1:2] * 0.893
-    frames = [A, A, NOTHING, changed, changed]
-    assert (ids("fairmot", frames)[-1], ids("gsdt", frames)[-1]) == ([2], [1])
+    frames = [A, A, NOTHING, changed]
+    assert (ids("fairmot", frames)[-1], ids("gsdt", frames)[-1]) == ([], [1])
 
 
 def test_centertrack_follows_the_displacement_and_forgets_at_once():

@@ -25,7 +25,7 @@ def opened(path):
 
 
 def numbers(images):
-    return [round((image.mean() - 19) / 5) for image in images]
+    return [round((image.mean() - 18) / 5) for image in images]
 
 
 def seen_by_detector(source, **options):

@@ -34,7 +34,7 @@ OFFICIAL_NAMES = {
 
 
 class MotChallenge(lbt.Dataset):
-    """MOTChallenge folders, from the root, a split or one sequence; or one ground-truth file."""
+    """MOTChallenge folders, from the root, a split or one sequence; or bare ground-truth files."""
 
     class Options(lbt.Options):
         protocol: Literal["auto", "plain", "MOT15", "MOT17", "MOT20", "DanceTrack"] = "auto"
@@ -51,7 +51,8 @@ class MotChallenge(lbt.Dataset):
         """The number of the first frame in the ground truth and the detections."""
 
     def recognises(self, source: Path) -> bool:
-        return source.suffix.lower() in TABLE_SUFFIXES if source.is_file() else any(_sequence_folders(source))
+        files = children(source) or [source]
+        return all(file.suffix.lower() in TABLE_SUFFIXES for file in files) or any(_sequence_folders(source))
 
     def sequences(self, source: Path | None) -> list[lbt.Sequence]:
         if source is None:
@@ -153,9 +154,8 @@ class MotSequence(LabelledImages):
             or (stored[0] if len(stored) == 1 and not name else None)
         )
         if file is None:
-            raise lbt.InputError(
-                f"{folder} has no {name or 'det.txt'}; {suggest(name or '', (each.name for each in stored))} (--detector public:file=NAME)"
-            )
+            remedy = suggest(name or "", (each.name for each in stored))
+            raise lbt.InputError(f"{folder} has no {name or 'det.txt'}; {remedy} (--detector public:file=NAME)")
         if file not in self._detections:
             self._detections[file] = mot.read_detections(file, self.extent, self.options.class_column is not False)
         return self._detections[file]

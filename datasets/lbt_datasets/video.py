@@ -13,9 +13,7 @@ from lbt_datasets.images import ImageSequence
 from lbt_harness import limits
 from lbt_harness.formats.folders import IMAGE_SUFFIXES, children
 
-VIDEO_SUFFIXES = frozenset(
-    [".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".ts", ".mts", ".m2ts", ".wmv", ".flv", ".gif", ".3gp", ".ogv", ".h264"]
-)
+VIDEO_SUFFIXES = {".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".ts", ".mts", ".wmv", ".flv"}
 SEEK_PAST = 250
 """Frames. Over a longer gap it is quicker to jump to a key frame than to decode on."""
 
@@ -92,7 +90,7 @@ class VideoFile(lbt.Sequence):
                     place = place + 1 if self._stamps is None else int(self._stamps.searchsorted(frame.pts))
                 if frame is None or index - place > 16:
                     raise lbt.InputError(
-                        f"{self.path} cannot be decoded from frame {place + 2} on; track the rest with --frames 1:{place + 1}"
+                        f"{self.path} cannot be decoded from frame {place + 2} on; keep to --frames 1:{place + 1}"
                     )
                 image, turns = frame.to_ndarray(format="bgr24"), round(frame.rotation / 90) % 4
                 turn = (None, cv2.ROTATE_90_COUNTERCLOCKWISE, cv2.ROTATE_180, cv2.ROTATE_90_CLOCKWISE)[turns]

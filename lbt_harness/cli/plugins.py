@@ -66,7 +66,7 @@ def plugins(words: tuple[str, ...], source: Path | None, plugin: tuple[Path, ...
 
 
 def _facts(entry: "Entry") -> dict[str, Any]:
-    facts = {key: getattr(entry, key) for key in ("kind", "name", "package", "version", "default")} | {
+    facts: dict[str, Any] = {key: getattr(entry, key) for key in ("kind", "name", "package", "version", "default")} | {
         "options": {},
         "breach": False,
     }

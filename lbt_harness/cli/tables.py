@@ -42,10 +42,10 @@ def show_result(result: Mapping[str, Any], as_json: bool) -> None:
     if result["combined"]:
         scored = [*result["sequences"].items(), *[("combined", result["combined"])] * (len(result["sequences"]) > 1)]
         scored += [(f"  {name}", figures) for name, figures in result["classes"].items()]
-        header, rows = ("Sequence", *COLUMNS), [(name, *map(figures.get, COLUMNS)) for name, figures in scored]
+        header, rows = ["Sequence", *COLUMNS], [(name, *map(figures.get, COLUMNS)) for name, figures in scored]
     else:
         header, rows = (
-            ("Sequence", "Frames", "Tracks"),
+            ["Sequence", "Frames", "Tracks"],
             [(name, each["frames"], each["tracks"]) for name, each in config["sequences"].items()],
         )
     tracked = "tracker" in config
@@ -65,7 +65,8 @@ def _title(config: Mapping[str, Any]) -> str:
 def _run_notes(result: Mapping[str, Any]) -> Iterable[str]:
     timing, records = result["timing"], result["config"]["sequences"].values()
     stages = ", ".join(f"{stage} {seconds:.2f}" for stage, seconds in timing["seconds"].items() if seconds >= 0.005)
-    yield f"{timing['frames']} frames at {timing['fps']:,.1f} fps, {timing['detected_share']:.0%} of them detected. Seconds: {stages or 'under 0.01'}."
+    yield f"{timing['frames']} frames at {timing['fps']:,.1f} fps, {timing['detected_share']:.0%} of them detected."
+    yield f"Seconds: {stages or 'under 0.01'}."
     if timing["replayed"]:
         yield "Detections were replayed, so this rate is no measure of a speed-up."
     if offline := result["config"]["offline"]:

@@ -35,7 +35,7 @@ class Options(BaseModel):
     @field_validator("*", mode="before")
     @classmethod
     def _from_text(cls, value: Any, info: ValidationInfo) -> Any:
-        """On the command line a list is written `a,b` and an absent value `none`. A field's own validator runs first."""
+        """On the command line a list is written `a,b`, and an absent value `none`."""
         if not isinstance(value, str):
             return value
         annotation = cls.model_fields[str(info.field_name)].annotation
@@ -119,7 +119,7 @@ class Plugin:
 
 class _Cacheable(Plugin):
     stateful: bool = False
-    """True if its answer depends on more than the pixels that it is given, such as earlier frames. It is never cached."""
+    """True if its answer depends on more than the frame's pixels, such as earlier frames. It is never cached."""
     fingerprint: str | None = None
     """Identifies its weights. With one, its answers are cached between runs; without, only within a study."""
 

@@ -38,6 +38,12 @@ class Truth:
     def scored(self) -> Table:
         return self.table[self.counts(self.table)]
 
+    def require_objects(self, name: str) -> None:
+        if not self.counts(self.table).any():
+            raise InputError(
+                f"{name}: no ground truth is left to score; it is all flagged 0 in column 7, or of unscored classes"
+            )
+
 
 class Sequence:
     """Subclass this, set `name` and `length`, and override what the source can offer. Creating one must be cheap."""

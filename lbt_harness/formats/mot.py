@@ -99,7 +99,8 @@ def _by_header(numbers: Numbers, detections: bool) -> Numbers:
     if None in (places[0], *places[2:6]) or (places[1] is None and not detections):
         if centre := [name for name in names if re.fullmatch(r"c[xy]|[xy]c|.*cent(er|re).*", name)]:
             raise InputError(
-                f"{numbers.path}, line {numbers.lines[0] - 1}: the column '{centre[0]}' is a centre; boxes are left, top, width, height"
+                f"{numbers.path}, line {numbers.lines[0] - 1}: the column '{centre[0]}' is a centre; "
+                "boxes are left, top, width, height"
             )
         return numbers
     values = numbers.values

@@ -41,7 +41,7 @@ class Numbers:
     """Where each column stands in the file, if they have been reordered."""
 
     def ranks(self, column: int) -> Array:
-        """For integers that are too long for a float: their order, from the digits in the file. Negative ones are -1."""
+        """For integers too long for a float: their order, from the digits in the file. Negative ones are -1."""
         if not self.path.is_file():
             return np.where(self.values[:, column] < 0, -1, np.unique(self.values[:, column], return_inverse=True)[1])
         lines, place = _lines(self.path), (self.places[column] or 0) if self.places else column
@@ -51,7 +51,7 @@ class Numbers:
         order = {value: rank for rank, value in enumerate(sorted(set(digits)))}
         return np.array([order[value] if value >= 0 else -1 for value in digits])
 
-    def refuse(self, wrong: Array, cause: str, column: int = 0) -> None:
+    def refuse(self, wrong: Array | np.bool_, cause: str, column: int = 0) -> None:
         """Stop at the first row in the mask `wrong`. `{}` in `cause` stands for its value in `column`."""
         if wrong.any():
             row = wrong.argmax()
@@ -75,10 +75,11 @@ def read_numbers(path: Path, columns: int) -> Numbers:
     above = [line for line in lines[: kept[first]] if line.strip(_PADDING)]
     header = [name.strip('# "') for name in above[-1].split(separator)] if above else []
     body, numbers = [lines[number] for number in kept[first:]], np.array(kept[first:]) + 1
+    width = _without_notes(header, body[0].split(separator), columns)
     try:
         values = np.loadtxt(body, delimiter=separator, ndmin=2, comments=None)
     except ValueError:
-        values = _parse(path, body, numbers, separator)
+        values = _parse(path, body, numbers, separator, width)
     if values.shape[1] < columns:
         _fail(path, numbers[0], f"expected at least {columns} columns, found {values.shape[1]}")
     return Numbers(path, values, numbers, header, separator)
@@ -105,7 +106,19 @@ def _separator(line: str, columns: int) -> str | None:
     return None if spaced else next((separator for separator in ";\t," if separator in line), None)
 
 
-def _parse(path: Path, body: list[str], numbers: Array, separator: str | None) -> Array:
+def _without_notes(header: list[str], first_row: list[str], columns: int) -> int | None:
+    """How many columns count, if the header names further ones that hold remarks. Classes by name are no remarks."""
+    width = len(header)
+    while (
+        width > columns and header[width - 1] and not re.search(r"(?i)class|label|categ|conf|score", header[width - 1])
+    ):
+        if width <= len(first_row) and _NUMBER.fullmatch(first_row[width - 1].strip()):
+            break
+        width -= 1
+    return width if width < len(header) else None
+
+
+def _parse(path: Path, body: list[str], numbers: Array, separator: str | None, width: int | None) -> Array:
     """Row by row, for quotes, decimal commas and trailing separators, and to name the line at fault."""
     rows: list[list[float]] = []
     marks: set[str] = set()
@@ -115,6 +128,7 @@ def _parse(path: Path, body: list[str], numbers: Array, separator: str | None) -
             fields = next(csv.reader([line], delimiter=separator, skipinitialspace=True)) if separator else line.split()
         except csv.Error as error:
             _fail(path, number, str(error))
+        fields = fields[:width]
         while fields and not fields[-1]:
             fields.pop()
         if rows and len(fields) != len(rows[0]):

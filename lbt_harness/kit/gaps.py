@@ -27,7 +27,7 @@ def fill_gaps(results: Table, frames: Array, times: Array, longest: float) -> Ta
 
 
 def smooth(results: Table, frames: Array, times: Array, longest: float = 1.5) -> Table:
-    """Smooth each track forwards and backwards (Rauch, Tung and Striebel), then fill gaps of up to `longest` seconds."""
+    """Smooth each track both ways (Rauch, Tung and Striebel), then fill gaps of up to `longest` seconds."""
     order = np.argsort(results.ids, kind="stable")
     centres, when = to_centres(results.boxes[order]), times[frames.searchsorted(results.frames[order])]
     smoothed = smooth_centres(np.zeros(len(order), np.dtype(kalman.FIELDS)), results.ids[order], when, centres)

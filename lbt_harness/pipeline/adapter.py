@@ -32,7 +32,7 @@ class Adapter:
         self._link(ids[keep], keys)
         return shown
 
-    def sighted(self) -> Tracks:
+    def sighted(self, frame: Frame) -> Tracks:
         return self._sighted
 
     def follow(self, followed: Tracks, frame: Frame) -> Tracks:

@@ -22,7 +22,7 @@ class Between:
         self.choice, self.localizer, self.call = recipe.localizer, recipe.localizer.build(context), call
         self.rescue = recipe.settings.lbt.rescue
         self.schedule = Schedule(recipe.settings.lbt.d, context.fps)
-        self.fusion = Fusion(context.sequence and context.sequence.size)
+        self.fusion = Fusion(context.sequence.size if context.sequence else None)
         self.localizations = 0
         self._last = Detections.of()
         """What each object was last detected as, in the order of `self._last_ids`."""
@@ -30,8 +30,12 @@ class Between:
         checked = partial(call, recipe.tracker, "track", checks.tracks)
         self._update: Callable[[Detections, Frame], Tracks] = partial(checked, tracker.update)
         self._follow: Callable[[Tracks, Frame], Tracks]
+        self._sighted: Callable[[Frame], Tracks]
         if isinstance(tracker, FollowingTracker):
-            self._follow, self._sighted = partial(checked, tracker.follow), tracker.sighted
+            self._follow, self._sighted = (
+                partial(checked, tracker.follow),
+                partial(checked, lambda _: tracker.sighted()),
+            )
         else:
             adapter = Adapter(self._update, self._as_detections)
             self._update, self._follow, self._sighted = adapter.update, adapter.follow, adapter.sighted
@@ -43,7 +47,7 @@ class Between:
         rescued = self.fusion.rescue(self._localize(missed, frame), detections)
         detections = Detections.join([detections, self._as_detections(rescued)]) if len(rescued) else detections
         self.call.stopwatch.lap("track")
-        shown, sighted = self._update(detections, frame), self._sighted()
+        shown, sighted = self._update(detections, frame), self._sighted(frame)
         rows = match_boxes(sighted.boxes, detections.boxes, 0.5)
         sighted, rows, first_rescued = sighted[rows >= 0], rows[rows >= 0], len(detections) - len(rescued)
         sighted.origins[(rows >= first_rescued) & np.isin(sighted.ids, rescued.ids)] = Origin.LOCALIZED

@@ -1,7 +1,7 @@
 """Frames for the loop: decoded only if wanted, a few ahead, on a thread."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from lbt_harness import limits
@@ -12,7 +12,7 @@ from lbt_harness.sampling import Sample
 AHEAD = 8
 
 
-def read_frames(sequence: Sequence, sample: Sample, decode_every: int) -> Iterator[Frame]:
+def read_frames(sequence: Sequence, sample: Sample, decode_every: int) -> Generator[Frame, None, None]:
     """Every kept frame, with an image on each `decode_every`-th, or on none if that is 0."""
     images = read_ahead(sequence, sample.indices[::decode_every]) if decode_every else iter(())
     for place, (index, time) in enumerate(zip(sample.indices.tolist(), sample.times.tolist(), strict=True)):
@@ -29,9 +29,8 @@ def read_ahead(sequence: Sequence, indices: Array) -> Iterator[Array]:
             if image is None:
                 raise InputError(f"{sequence.name} ends before frame {index + 1} of {sequence.length}")
             if image.shape != (shape := shape or image.shape):
-                raise InputError(
-                    f"{sequence.image_path(index) or sequence.name}: frame {index + 1} is {image.shape[1]}x{image.shape[0]}, and earlier ones are {shape[1]}x{shape[0]}"
-                )
+                sizes = f"{image.shape[1]}x{image.shape[0]}, and earlier ones are {shape[1]}x{shape[0]}"
+                raise InputError(f"{sequence.image_path(index) or sequence.name}: frame {index + 1} is {sizes}")
             limits.require(image.shape[0] * image.shape[1], limits.PIXELS, "pixels", sequence.name)
             pending.append(thread.submit(next, images, None))
             yield image

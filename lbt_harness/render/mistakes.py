@@ -1,4 +1,4 @@
-"""Misses, false positives and id switches, frame by frame, for drawing. The scores come from TrackEval, not from here."""
+"""Misses, false positives and id switches, frame by frame, for drawing. The scores are TrackEval's."""
 
 import numpy as np
 

@@ -9,8 +9,8 @@ from typing import Any
 from lbt_harness.digests import digest
 from lbt_harness.files import atomic
 from lbt_harness.report import tables
+from lbt_harness.report.analysis import Row
 from lbt_harness.results import to_json, versions
-from lbt_harness.studies.analysis import Row
 
 FIGURES = ("rate", "period", "speed", "late", "stages")
 

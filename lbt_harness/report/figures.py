@@ -12,8 +12,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import NullLocator
 
+from lbt_harness.report.analysis import AXES, STAGES, Row, grouped
 from lbt_harness.report.tables import varying
-from lbt_harness.studies.analysis import AXES, STAGES, Row, grouped
 
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#8c6d31", "#7b3294", "#999999")
 MARKERS = "osD^vP"

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from lbt_harness.studies.analysis import AXES, COMPARED, PR_NAMES, Row
+from lbt_harness.report.analysis import AXES, COMPARED, PR_NAMES, Row
 
 SHOWN = ("HOTA", "DetA", "AssA", "MOTA", "IDF1", "IDSW")
 TITLES = {"speed_fps": "speed (fps)", "achieved_fps": "achieved"}
@@ -77,7 +77,7 @@ _PR_NOTES = (
     "plain mean over sequences and thresholds. They are different quantities. MT and ML are in percent.",
 )
 _COMPARISON_NOTES = (
-    "The mean difference by sequence, with its 95% paired bootstrap interval. Few sequences make the interval too narrow.",
+    "The mean difference by sequence, with its 95% paired bootstrap interval. Few sequences make it too narrow.",
 )
 
 

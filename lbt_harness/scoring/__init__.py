@@ -36,9 +36,6 @@ def score(
     `fps`, `stride`, `phase`, `frames` and `source_fps` choose frames as for `run`; both sides are cut to them.
     `first_frame` is the number of the results' first frame.
     """
-    from lbt_harness.scoring.pooling import summarise
-    from lbt_harness.scoring.protocol import require_objects, score_sequence
-
     start, chosen = time.perf_counter(), Sampling.parse(sampling, "score")
     if isinstance(ground_truth, str | PathLike):
         names = [sequence] if isinstance(sequence, str) else list(sequence)
@@ -50,13 +47,17 @@ def score(
         for each, rows in _paired(sequences, results):
             if (truth := each.truth()) is None:
                 raise InputError(f"{each.name} has no ground truth; it belongs in gt/gt.txt")
-            require_objects(truth, each.name)
+            truth.require_objects(each.name)
             table = _read(rows, each, first_frame)
             each.length = max(each.length, int(table.frames.max(initial=0)) + 1)
             sample = chosen.sample(each)
+            from lbt_harness.scoring.protocol import score_sequence  # Late, so that bad input is refused at once.
+
             scores[each.name] = score_sequence(each, truth, table, sample.indices)
             records[each.name] = sample.record() | {"protocol": scores[each.name]["protocol"]}
             report(len(scores))
+    from lbt_harness.scoring.pooling import summarise
+
     config = chosen.model_dump(mode="json") | {"sequences": records, "versions": versions()}
     timing = {
         "frames": sum(record["frames"] for record in records.values()),
@@ -88,7 +89,7 @@ def _paired(sequences: list[Sequence], results: Rows) -> list[tuple[Sequence, Pa
         sequences = [each for each in sequences if each.name == rows.stem] or sequences
     if len(sequences) > 1:
         raise UsageError(
-            f"the ground truth holds {len(sequences)} sequences; give a folder of results, or choose one with --sequence"
+            f"the ground truth holds {len(sequences)} sequences; give a folder of results, or a --sequence"
         )
     return [(sequences[0], rows)]
 

@@ -13,13 +13,6 @@ from lbt_harness.scoring.pairs import Pairs
 from lbt_harness.scoring.regions import mostly_inside
 
 
-def require_objects(truth: Truth, name: str) -> None:
-    if not len(truth.scored()):
-        raise InputError(
-            f"{name}: no ground truth is left to score; rows flagged 0 in column 7, and unscored classes, are ignored"
-        )
-
-
 def prepared(truth: Truth, results: Table, indices: Array) -> tuple[Pairs, dict[str, int]]:
     """What is scored on the frames at `indices`, and how many results each rule removed."""
     protocol = truth.protocol

@@ -11,10 +11,11 @@ from lbt_harness.errors import UsageError
 from lbt_harness.files import write_text
 from lbt_harness.kit.devices import threads
 from lbt_harness.progress import progress_bar
+from lbt_harness.report import analysis, write_report
 from lbt_harness.results import FORMAT, Result, require_writable
 from lbt_harness.running import assemble, describe_request
 from lbt_harness.settings import Recipe
-from lbt_harness.studies import analysis, pool
+from lbt_harness.studies import pool
 from lbt_harness.studies.grid import Cell, Grid
 from lbt_harness.studies.plan import Plan, read_plan, to_toml
 from lbt_harness.studies.store import Store
@@ -64,18 +65,13 @@ def study(
     pending = list({cell.key: cell for each in cells for cell in each if store.outcome(cell.key) is None}.values())
     failures = _run(grid, pending, store, jobs, scheduler, progress) if pending else []
 
-    from lbt_harness.report import write_report
-
-    result = _gathered(grid, cells, store) | {"failures": failures}
-    finished = StudyResult(result)
-    finished.table, finished.cells_run = analysis.tidy([*result["runs"], *result["controls"]]), len(pending)
-    means = analysis.over_phases(finished.table)
-    finished |= {
-        "comparisons": analysis.comparisons(means),
-        "pr": analysis.pr_metrics([*result["runs"], *result["controls"]]),
-    }
-    write_report(out, finished, finished.table, means, _reproducing(grid))
-    return finished
+    result = StudyResult(_gathered(grid, cells, store), failures=failures)
+    runs = [*result["runs"], *result["controls"]]
+    result.table, result.cells_run = analysis.tidy(runs), len(pending)
+    means = analysis.over_phases(result.table)
+    result |= {"comparisons": analysis.comparisons(means), "pr": analysis.pr_metrics(runs)}
+    write_report(out, result, result.table, means, _reproducing(grid))
+    return result
 
 
 def _run(

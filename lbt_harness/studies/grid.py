@@ -68,7 +68,7 @@ class Grid:
         return cells
 
     def check(self, cells: list[Cell]) -> bool:
-        """Read the ground truth, and make sure of images and stored detections. Returns whether any cell needs images."""
+        """Read the ground truth, and make sure of images and stored detections. True if any cell needs images."""
         seen, pixels = set(), False
         for cell in cells:
             sequence, recipe = self.sequences[cell.sequence], Recipe(self.registry, cell.run.settings)
@@ -113,7 +113,7 @@ class Grid:
         phases = [(rate, self._phases(Run(shared | rate).settings)) for rate in rates]
         limits.require(size * sum(len(each) for _, each in phases), limits.GRID_CELLS, "cells", "the study")
         coasts = any(self.registry.choose("localizer", each).entry.name == CONTROL for each in plan.localizer)
-        for detector, tracker, schedule, threshold, (rate, offsets) in product(*axes, phases):
+        for (detector, tracker, schedule, threshold), (rate, offsets) in product(product(*axes), phases):
             for phase in offsets:
                 run = Run(
                     shared

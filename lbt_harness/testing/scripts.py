@@ -1,6 +1,7 @@
 """Small scripted scenes, and a detector and a localizer that know them."""
 
 from collections.abc import Iterator
+from typing import cast
 
 import numpy as np
 
@@ -67,14 +68,14 @@ class ScriptedDetector(Detector):
     supplies = frozenset({"embedding"})
 
     def detect(self, frames: list[Frame]) -> list[Detections]:
-        assert isinstance(script := self.context.sequence, Script)
+        script = cast(Script, self.context.sequence)
         boxes = [script.boxes[frame.index].copy() for frame in frames]
         return [Detections.of(each, np.full(len(each), 0.95), embedding=np.eye(32)[: len(each)]) for each in boxes]
 
 
 class ScriptedLocalizer(Localizer):
     def localize(self, priors: Tracks, frame: Frame) -> Localizations:
-        assert isinstance(script := self.context.sequence, Script)
+        script = cast(Script, self.context.sequence)
         found, boxes = Localizations.unseen(priors), script.boxes[frame.index]
         if len(boxes):
             found.boxes, found.confidences[:], found.sights[:] = (

@@ -33,12 +33,13 @@ class Clips:
 
     def draw(self, count: int, frames: int, rng: np.random.Generator, held_out: bool = False) -> list[Clip]:
         spans = self._validation if held_out else self._training
-        clips = [self._clip(*spans[pick], frames, rng) for pick in rng.integers(len(spans), size=count)]
+        clips = [self._clip(spans[pick], frames, rng) for pick in rng.integers(len(spans), size=count)]
         if clips := [clip for clip in clips if any(map(len, clip.labels))]:
             return clips
         raise InputError(f"{count} random clips held no labelled object; train on footage with more objects")
 
-    def _clip(self, sequence: Sequence, start: int, stop: int, frames: int, rng: np.random.Generator) -> Clip:
+    def _clip(self, span: tuple[Sequence, int, int], frames: int, rng: np.random.Generator) -> Clip:
+        sequence, start, stop = span
         frames = min(frames, stop - start)
         widest = min((stop - start) // frames, round(LONGEST_CLIP * (sequence.fps or 25) / frames))
         stride = rng.integers(max(widest, 1)) + 1

@@ -111,10 +111,10 @@ def _export(module: torch.nn.Module, inputs: Batch, axes: dict[int, str]) -> byt
         torch.onnx.export(
             module.eval(),
             inputs,
-            graph,
+            graph,  # type: ignore[arg-type]
             input_names=names,
             dynamic_axes=dict.fromkeys(names, axes),
             opset_version=17,
-            dynamo=False,  # type: ignore[arg-type]
+            dynamo=False,
         )
     return graph.getvalue()

@@ -117,7 +117,7 @@ class RetinaLesson(Lesson):
         return unit_rgb(torch.from_numpy(np.stack(pictures))), torch.from_numpy(np.vstack(objects)).float()
 
     def loss(self, batch: Batch) -> Tensor:
-        return sum(self.network(list(batch[0]), list(_targets(batch))).values())
+        return torch.stack(list(self.network(list(batch[0]), list(_targets(batch))).values())).sum()
 
     def validate(self, batch: Batch) -> dict[str, float]:
         right = total = 0

@@ -1,7 +1,7 @@
 from itertools import count
 
 import numpy as np
-from filterpy.common import kinematic_kf
+from filterpy.kalman import KalmanFilter
 from scipy.optimize import linear_sum_assignment
 
 import lbt_harness as lbt
@@ -27,9 +27,9 @@ class Nearest(lbt.Tracker):
         pairs = zip(*linear_sum_assignment(cost.clip(max=self.options.reach)), strict=True)
         matches = {row: tracks[column] for row, column in pairs if cost[row, column] < self.options.reach}
         for row, box in enumerate(boxes):
-            key, kf = matches.get(row) or (next(self.ids), kinematic_kf(dim=4, order=1, order_by_dim=False))
+            key, kf = matches.get(row) or (next(self.ids), KalmanFilter(dim_x=8, dim_z=4))
             if row not in matches:
-                kf.x[:4, 0], kf.Q, kf.R = box, kf.Q / 100, kf.R * 4
+                kf.x[:4, 0], kf.F, kf.H, kf.Q = box, np.eye(8) + np.eye(8, k=4), np.eye(4, 8), np.eye(8) / 100
             kf.update(box)
             self.filters[key] = kf
         return lbt.Tracks.of(list(self.filters), boxes)

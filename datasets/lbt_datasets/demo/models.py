@@ -110,7 +110,7 @@ def building(model: Model, palette: Palette, stride: float) -> None:
     rng = model.rng
     floors, bays = rng.integers(2, 5), rng.integers(3, 6)
     colour = 0.3 * np.asarray(palette()) + (135, 150, 165)
-    wall = model.block(colour, ring(4, -6, 0, 0), ring(4, -6, 0, 3 * floors))[0]
+    wall = model.block(colour, ring(4, -6, 0, 0), ring(4, -6, 0, 3 * int(floors)))[0]
     model.panel(palette(), wall, (0.03, 1 - 0.98 / floors, 0.97, 1 - 0.83 / floors), 1)
     for floor in range(floors):
         for bay in range(bays):

@@ -1,4 +1,4 @@
-"""Everything in a scene is made of capsules, quadrilaterals and discs. Local axes: x right, y up, z ahead, in metres."""
+"""Things are made of capsules, quadrilaterals and discs. Local axes: x right, y up, z ahead, in metres."""
 
 from collections.abc import Sequence
 from typing import Any

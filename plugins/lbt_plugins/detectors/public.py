@@ -72,7 +72,7 @@ def _split(columns: lbt.Array, names: tuple[str, ...], sequence: str) -> dict[st
     if rest < 0 or (rest > 0) != ("embedding" in names):
         raise lbt.InputError(
             f"{sequence}: its detections have {count} columns after the tenth, from line 1 on; name them with "
-            "--detector public:extra=displacement,propagated,embedding or, for decimal commas, save with ';' between columns"
+            "--detector public:extra=displacement,propagated,embedding; decimal commas need ';' between columns"
         )
     return dict(
         zip(

@@ -27,7 +27,7 @@ class Yolox(NetworkDetector):
         names: tuple[str, ...] | None = None
         """The model's classes in order. By default one class is `person`, and 80 are COCO's."""
         normalise: bool | None = None
-        """RGB with ImageNet's mean and spread, as ByteTrack's models take, or raw BGR. By default, true for one class."""
+        """Normalised RGB, as ByteTrack's models take, or raw BGR, as YOLOX's do. By default, true for one class."""
         decoded: bool = False
         """True if the model was exported with the grid decoding inside."""
         max_iou: float = 0.7

@@ -1,4 +1,4 @@
-"""The association rules of CenterTrack (Zhou and others, 2020) and of TraDeS (Wu and others, 2021), which extends it."""
+"""The association rules of CenterTrack (Zhou and others, 2020) and of its extension TraDeS (Wu and others, 2021)."""
 
 import numpy as np
 from pydantic import Field

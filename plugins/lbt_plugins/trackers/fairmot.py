@@ -1,4 +1,4 @@
-"""The association rule of FairMOT (Zhang and others, 2021), which GSDT (Wang and others, 2021) uses with a wider limit."""
+"""The association rule of FairMOT (Zhang and others, 2021) and of GSDT (Wang and others, 2021)."""
 
 from pydantic import Field
 

@@ -19,7 +19,7 @@ class Stored(lbt.Tracker):
 
     class Options(lbt.Options):
         folder: DirectoryPath
-        """Holds <sequence>.txt for all frames; and in stride-K/, if there is one, results for a copy thinned K times."""
+        """Holds <sequence>.txt for all frames, and perhaps stride-K/ with results for a copy thinned K times."""
 
     def update(self, detections: lbt.Detections, frame: lbt.Frame) -> lbt.Tracks:
         return lbt.Tracks.of()
@@ -44,7 +44,8 @@ class Stored(lbt.Tracker):
         if stride > 1:
             if len(table) and table.frames.max() < len(frames) < sequence.length / 1.5:
                 raise lbt.InputError(
-                    f"{self.options.folder}: {sequence.name} ends at frame {table.frames.max() + 1}; put a thinned copy's results in {thinned}"
+                    f"{self.options.folder}: {sequence.name} ends at frame {table.frames.max() + 1}; "
+                    f"put a thinned copy's results in {thinned}"
                 )
             self.context.notes["remark"] = (
                 "stored results were made at the full rate, and are only scored on the kept frames"

@@ -37,7 +37,10 @@ class SiameseLesson(Lesson):
             groups.append(_pairs(clip.images[then], clip.labels[then], clip.images[now], clip.labels[now], rng))
         *pictures, steps, sights = (np.concatenate(column)[: self.batch_size] for column in zip(*groups, strict=True))
         if rng.random() < 0.5:
-            pictures, steps = [picture[..., ::-1].copy() for picture in pictures], steps * np.float32([-1, 1, 1, 1])
+            pictures, steps = (
+                [picture[..., ::-1].copy() for picture in pictures],
+                steps * np.array([-1, 1, 1, 1], np.float32),
+            )
         return tuple(map(torch.from_numpy, (*pictures, steps, sights)))
 
     def loss(self, batch: Batch) -> Tensor:

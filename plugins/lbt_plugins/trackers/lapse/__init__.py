@@ -13,7 +13,7 @@ from lbt_plugins.trackers._appearance import Looks
 from lbt_plugins.trackers.lapse import camera, evidence, lives, motion
 from lbt_plugins.trackers.lapse.model import CONSTANTS, MODEL, SCENE, TRACK
 
-PARTS = {
+PARTS: dict[str, dict[str, float]] = {
     "learning": {"learning": 0},
     "camera": {"camera": 0, "camera_floor": 0},
     "flow": {"flow_reach": 1e-3},

@@ -11,6 +11,8 @@ from lbt_plugins.trackers.lapse.evidence import REST, X_WEIGHT, Y_WEIGHT, X, Y, 
 from lbt_plugins.trackers.lapse.motion import area
 
 GUESSES = 24
+FELT = 0.5
+"""Where the shared shift's variance is a smaller share of the tracks' own, it cannot change the matches."""
 
 
 @compiled
@@ -43,11 +45,11 @@ def search(rows: Array, columns: Array, terms: Array, count: int, slack: Array, 
             slack[1] + 1 / terms[pair, Y_WEIGHT]
         )
         promise[pair] = terms[pair, REST] - 2 * math.log(1 + far / 4)
-    if felt < 0.05 + 0.5 * (len(terms) > 0 and slack[0] < 25):
+    if felt < FELT:
         return 0.0, 0.0
     best, best_x, best_y = _explained(rows, columns, gains(terms, 0.0, 0.0, m), count) + m.camera_price, 0.0, 0.0
     for _ in range(min(GUESSES, len(terms))):
-        pair = promise.argmax()
+        pair = int(promise.argmax())
         promise[pair] = -np.inf
         x, y = terms[pair, X], terms[pair, Y]
         value = _explained(rows, columns, gains(terms, x, y, m), count) - 3 * math.log(

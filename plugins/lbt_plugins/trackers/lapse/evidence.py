@@ -11,7 +11,7 @@ from lbt_harness.kit.compiled import compiled
 from lbt_plugins.trackers.lapse.motion import area, boxes_of, noise_of, weakness
 
 X, Y, X_WEIGHT, Y_WEIGHT, REST = range(5)
-"""A pair's terms: the centre's surprise, its inverse variances, and all the evidence that a shared shift leaves alone."""
+"""A pair's terms: the centre's surprise, its inverse variances, and the evidence that no shift changes."""
 
 
 @compiled
