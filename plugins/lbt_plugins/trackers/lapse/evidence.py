@@ -41,20 +41,17 @@ def weigh(
             reach = m.gate * math.sqrt(track.pp[k] + noise[k] * sizes[i] + slack[k]) + m.reach * math.sqrt(sizes[i])
             gates[i, k], gates[i, k + 2] = track.position[k] - reach, track.position[k] + reach
         unseen = max(now - dt - track.seen, 0.0)
-        own[i] = m.price - m.unseen * math.log1p(unseen / m.unseen_time) - m.youth / track.sightings
+        own[i] = m.price - m.unseen * math.log1p(unseen / m.unseen_time)
         own[i] -= m.outside * (1 - in_view(predicted, i, scene))
-    strength = np.empty(len(boxes))
+    recent = math.exp(-dt / m.overlap_time)
+    strength, choosy = np.empty(len(boxes)), m.score_weight * (1 + recent)  # At a high rate, a better box soon follows.
     for j in range(len(boxes)):
-        strength[j] = m.score_weight * math.log(scores[j]) if scores[j] > m.min_score else -np.inf
+        strength[j] = choosy * math.log(scores[j]) if scores[j] > m.min_score else -np.inf
         for k in range(2):
             points[j, k], points[j, k + 2] = states[j, k], states[j, k] + (scores[j] > m.min_score)
     rows, columns, _ = overlaps(gates, points)
 
-    terms, slope, recent = (
-        np.empty((len(rows), 5)),
-        _slope(states, boxes, scores, scene, m),
-        math.exp(-dt / m.overlap_time),
-    )
+    terms, slope = np.empty((len(rows), 5)), _slope(states, boxes, scores, scene, m)
     for pair in range(len(rows)):
         i, j = rows[pair], columns[pair]
         track, weak = tracks[i], weakness(scores[j], m)
