@@ -128,6 +128,11 @@ class Tracks(_Rows):
             _column(origins, count, Origin.DETECTED, np.int8),
         )
 
+    @classmethod
+    def join(cls, parts: Iterable[Self]) -> Self:
+        parts = list(parts)
+        return cls.of(*(np.concatenate([getattr(part, each.name) for part in parts]) for each in fields(cls)))
+
     def copy(self) -> Self:
         return type(self)(
             self.ids.copy(), self.boxes.copy(), self.scores.copy(), self.classes.copy(), self.origins.copy()
@@ -187,8 +192,7 @@ class Table(_Rows):
     def stack(cls, frames: Iterable[tuple[int, Tracks]]) -> Self:
         """From each frame's index and tracks."""
         indices, parts = zip((0, Tracks.of()), *frames, strict=True)
-        columns = (np.concatenate([getattr(part, each.name) for part in parts]) for each in fields(Tracks))
-        return cls.of(np.repeat(indices, [len(part) for part in parts]), Tracks.of(*columns))
+        return cls.of(np.repeat(indices, [len(part) for part in parts]), Tracks.join(parts))
 
     def repeated(self) -> int | None:
         """A row whose id has already stood in its frame, if there is one."""

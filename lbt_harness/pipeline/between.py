@@ -53,9 +53,10 @@ class Between:
         sighted.origins[(rows >= first_rescued) & np.isin(sighted.ids, rescued.ids)] = Origin.LOCALIZED
         if len(rescued):
             shown.origins[match_boxes(shown.boxes, detections.boxes, 0.5) >= first_rescued] = Origin.LOCALIZED
-        self._last, self._last_ids = detections[rows], sighted.ids
         self.schedule.detected(int((match_ids(sighted.ids, priors.ids) < 0).sum()), len(sighted))
-        anchors = self.fusion.anchor(sighted)
+        anchors = self.fusion.anchor(sighted, shown.boxes[shown.origins == Origin.COASTED], self.rescue)
+        lost = self._last[match_ids(anchors.ids[len(sighted) :], self._last_ids)]
+        self._last, self._last_ids = Detections.join([detections[rows], *[lost] * bool(len(lost))]), anchors.ids
         self.call.stopwatch.lap("track")
         self.call(self.choice, "localize", bool, self.localizer.anchor, anchors, frame)
         return shown

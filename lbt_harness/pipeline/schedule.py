@@ -4,6 +4,8 @@ from typing import Literal
 
 BUDGET = 0.3
 """With d=auto, the next detection is due when about this many frames' worth of all objects have been lost."""
+DOUBT = 0.1
+"""The share of the objects that a localizer is unsure of which are in fact lost."""
 LONGEST = 1.0
 """Seconds. Nothing that is followed can tell of an object that enters, so detections are never further apart."""
 MEMORY = 4.0
@@ -28,7 +30,7 @@ class Schedule:
     def followed(self, doubt: float) -> None:
         """`doubt` is the share of the objects that may have been lost."""
         self._skipped += 1
-        self._lost += doubt + self._entry_rate * self._skipped
+        self._lost += DOUBT * doubt + self._entry_rate * self._skipped
         if self.d == "auto":
             self.due = self._lost >= BUDGET or self._skipped + 1 >= LONGEST * self.fps
         else:
