@@ -4,11 +4,11 @@ from typing import Literal
 
 BUDGET = 0.3
 """With d=auto, the next detection is due when about this many frames' worth of all objects have been lost."""
-DOUBT = 0.1
+DOUBT = 0.3
 """The share of the objects that a localizer is unsure of which are in fact lost."""
 LONGEST = 1.0
 """Seconds. Nothing that is followed can tell of an object that enters, so detections are never further apart."""
-MEMORY = 4.0
+MEMORY = 15.0
 """Seconds over which the rate of entries is averaged."""
 
 
