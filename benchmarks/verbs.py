@@ -14,15 +14,13 @@ def commands(data: Path, scratch: Path) -> Rows:
     yield _row("plugins", process(*HARNESS, "plugins", repeat=2))
     demo = process(*HARNESS, "run", "--tracker", "kiou", "--lbt", "d=3", repeat=2)
     yield _row("run, the demo with kiou at d=3", demo, seconds(lbt.run, tracker="kiou", lbt=3, repeat=2))
-    for name, folder, repeat in (
-        ("MOT20-01", crowd(data, scratch, 1, 1), 5),
-        ("853k rows", crowd(data, scratch, 4, 8), 1),
-    ):
+    small, large = crowd(data, scratch, 1, 1), crowd(data, scratch, 4, 8)
+    for name, folder, tracker, repeat in (("MOT20-01", small, "sort", 5), ("853k rows", large, "bytetrack", 1)):
         out = scratch / f"{folder.name}-out"
         lbt.run(folder, tracker="bytetrack", out=out)
-        ours = process(*HARNESS, "run", folder, "--tracker", "sort", repeat=repeat)
-        rival = process(*PEER, "track", folder, "det.txt", "MOT20", "sort", 1, repeat=repeat)
-        yield _row(f"run with sort, {name}", ours, seconds(lbt.run, folder, tracker="sort", repeat=repeat), rival)
+        ours = process(*HARNESS, "run", folder, "--tracker", tracker, repeat=repeat)
+        rival = process(*PEER, "track", folder, "det.txt", "MOT20", tracker, 1, repeat=repeat)
+        yield _row(f"run with {tracker}, {name}", ours, seconds(lbt.run, folder, tracker=tracker, repeat=repeat), rival)
         ours, rival = (
             process(*words, repeat=repeat)
             for words in ((*HARNESS, "score", folder, out), (*PEER, "score", folder, out / "data", "MOT20"))

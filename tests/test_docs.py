@@ -7,8 +7,8 @@ from pathlib import Path
 import click
 import cv2
 import pytest
-from helpers import ROOT, cli, write, write_video
 
+from helpers import ROOT, cli, write, write_video
 from lbt_harness import testing
 from lbt_harness.cli import main
 
@@ -50,6 +50,7 @@ def test_commands_parse_and_links_resolve(page):
     for verb, words in re.findall(r"^lbt-harness (\w+)(.*)", text, re.MULTILINE):
         assert isinstance(main.commands[verb].make_context(verb, shlex.split(words)), click.Context)
     for target, anchor in re.findall(r"\]\(([^)#:]*)#?([\w-]*)\)", text):
-        assert (linked := page.parent / target if target else page).exists(), target
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
         headings = re.findall(r"^#+ (.*)", linked.read_text(), re.MULTILINE) if anchor else []
         assert not anchor or anchor in [heading.lower().replace(" ", "-") for heading in headings]

@@ -45,7 +45,7 @@ def messy(rng, objects, frames, field):
     st.integers(0, 2**31),
     st.sampled_from(["MOT17", "MOT20"]),
     st.sampled_from([1, 2, 5]),
-    st.sampled_from([(12, 80), (400, 1500)]),
+    st.sampled_from([(12, 80), (700, 2000)]),
 )
 def test_equals_trackeval(seed, benchmark, stride, size):
     rng = np.random.default_rng(seed)

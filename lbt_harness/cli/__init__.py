@@ -1,5 +1,7 @@
 """The command line: a thin layer over the Python verbs. Each command imports its work only when it runs."""
 
+import atexit
+import gc
 import logging
 import sys
 from typing import Any
@@ -43,6 +45,9 @@ def main() -> None:
 
     Try: lbt-harness run --tracker kiou --lbt d=3
     """
+    # Going through all of numba's and SciPy's objects, while they load and at exit, takes a quarter of a short run.
+    gc.set_threshold(2000, 10, 100)
+    atexit.register(gc.freeze)
 
 
 for command in (run.run, score.score, study.study, train.train, plugins.plugins, cache.cache, export.export):

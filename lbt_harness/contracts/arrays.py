@@ -48,21 +48,25 @@ class Frame:
         return self.image
 
 
+def _copied(column: Any) -> Any:
+    return {name: cue.copy() for name, cue in column.items()} if isinstance(column, dict) else column.copy()
+
+
 class _Rows:
     """Columns of one length. Indexing with a mask, a slice or indices takes those rows of each."""
 
-    __slots__ = ()
+    __slots__: tuple[str, ...] = ()
     boxes: Array
 
     def __len__(self) -> int:
         return len(self.boxes)
 
     def __getitem__(self, rows: Any) -> Self:
-        columns = (getattr(self, each.name) for each in fields(self))  # type: ignore[arg-type]
+        columns = map(self.__getattribute__, self.__slots__)
         return type(self)(*({k: v[rows] for k, v in c.items()} if isinstance(c, dict) else c[rows] for c in columns))
 
     def copy(self) -> Self:
-        return self[np.arange(len(self))]
+        return type(self)(*map(_copied, map(self.__getattribute__, self.__slots__)))
 
 
 def _boxes(values: ArrayLike) -> Array:
@@ -132,11 +136,6 @@ class Tracks(_Rows):
     def join(cls, parts: Iterable[Self]) -> Self:
         parts = list(parts)
         return cls.of(*(np.concatenate([getattr(part, each.name) for part in parts]) for each in fields(cls)))
-
-    def copy(self) -> Self:
-        return type(self)(
-            self.ids.copy(), self.boxes.copy(), self.scores.copy(), self.classes.copy(), self.origins.copy()
-        )
 
 
 @dataclass(slots=True)

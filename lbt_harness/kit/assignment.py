@@ -23,6 +23,15 @@ def assign(rows: Array, columns: Array, gains: Array, row_count: int, column_cou
     profit, price = np.zeros(row_count), np.zeros(column_count)
     distance, via, reached = np.full(column_count, np.inf), np.full(column_count, -1), np.full(column_count, -1)
     for first in range(row_count):
+        best, wish = 0.0, -1
+        for pair in range(starts[first], starts[first + 1]):
+            if gains[pair] - price[columns[pair]] > best:
+                best, wish = gains[pair] - price[columns[pair]], columns[pair]
+        if wish < 0:
+            continue
+        if row_of[wish] < 0:
+            column_of[first], row_of[wish], profit[first] = wish, first, best
+            continue
         # reached[:settled] are columns at their final distance, and reached[settled:count] are the frontier.
         row, so_far, settled, count = first, 0.0, 0, 0
         quitter, quit_at, end = first, 0.0, -1

@@ -33,10 +33,8 @@ def grow(boxes: Array, across: float, down: float) -> Array:
 def iou(a: Array, i: int, b: Array, j: int) -> float:
     """The intersection over union of `a[i]` and `b[j]`."""
     width, height = min(a[i, 2], b[j, 2]) - max(a[i, 0], b[j, 0]), min(a[i, 3], b[j, 3]) - max(a[i, 1], b[j, 1])
-    if not (width > 0 and height > 0):
-        return 0.0
     areas = (a[i, 2] - a[i, 0]) * (a[i, 3] - a[i, 1]) + (b[j, 2] - b[j, 0]) * (b[j, 3] - b[j, 1])
-    return float(width * height / (areas - width * height))
+    return float(width * height / (areas - width * height)) if (width > 0) & (height > 0) else 0.0
 
 
 @compiled
@@ -55,19 +53,21 @@ def overlaps(a: Array, b: Array) -> tuple[Array, Array, Array]:
     The boxes of `b` are sorted into a grid by their top left corners, so the time follows the number of neighbours.
     """
     left, top, cell_width, cell_height, across, down, starts, order = _grid(b)
-    rows, columns, values = np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0)
-    count = 0
+    pairs, count = np.empty((2, 8 * len(a) + len(b)), np.int64), np.uint64(0)
     for i in range(len(a)):
-        if count + len(b) > len(values):
-            rows, columns, values = _resized(rows, count, b), _resized(columns, count, b), _resized(values, count, b)
-        first, last = _cell(a[i, 0] - left, cell_width, across, -REACH), _cell(a[i, 2] - left, cell_width, across, 0)
-        for band in range(
-            _cell(a[i, 1] - top, cell_height, down, -REACH), _cell(a[i, 3] - top, cell_height, down, 0) + 1
-        ):
-            for j in order[starts[band * across + first] : starts[band * across + last + 1]]:
-                rows[count], columns[count], values[count] = i, j, iou(a, i, b, j)
-                count += values[count] > 0
-    return rows[:count], columns[:count], values[:count]
+        if count + len(b) > pairs.shape[1]:
+            pairs = _doubled(pairs)
+        x1, y1, x2, y2 = a[i, 0], a[i, 1], a[i, 2], a[i, 3]
+        first, last = _cell(x1 - left, cell_width, across, -REACH), _cell(x2 - left, cell_width, across, 0)
+        for band in range(_cell(y1 - top, cell_height, down, -REACH), _cell(y2 - top, cell_height, down, 0) + 1):
+            for place in range(starts[band * across + first], starts[band * across + last + 1]):
+                j = np.uint64(order[np.uint64(place)])  # Unsigned indices and no branch: this is the innermost loop.
+                pairs[0, count], pairs[1, count] = i, j
+                count += np.uint64((min(x2, b[j, 2]) > max(x1, b[j, 0])) & (min(y2, b[j, 3]) > max(y1, b[j, 1])))
+    ious = np.empty(count)
+    for k in range(len(ious)):
+        ious[k] = iou(a, pairs[0, k], b, pairs[1, k])
+    return pairs[0, : len(ious)], pairs[1, : len(ious)], ious
 
 
 REACH = 2
@@ -117,8 +117,8 @@ def _cell(offset: float, size: float, cells: int, shift: int) -> int:
 
 
 @compiled
-def _resized(values: Array, count: int, boxes: Array) -> Array:
-    larger = np.empty(2 * count + 8 * len(boxes), values.dtype)
-    for k in range(count):
-        larger[k] = values[k]
+def _doubled(pairs: Array) -> Array:
+    larger = np.empty((2, 2 * pairs.shape[1]), np.int64)
+    for k in range(pairs.shape[1]):
+        larger[0, k], larger[1, k] = pairs[0, k], pairs[1, k]
     return larger

@@ -80,8 +80,8 @@ def renew(
 
     `ids[0]` is the last id given out. The newborns' filters are still to be started.
     """
-    kept = np.count_nonzero(keep)
-    renewed = np.zeros(kept + np.count_nonzero(births), tracks.dtype)
+    kept = _count(keep)
+    renewed = np.zeros(kept + _count(births), tracks.dtype)
     row = 0
     for i in range(len(tracks)):
         if keep[i]:
@@ -98,6 +98,15 @@ def renew(
 
 
 @compiled
+def _count(mask: Array) -> int:
+    """Loading numba's own count_nonzero imports scipy.linalg, which takes a tenth of a second."""
+    count = 0
+    for chosen in mask:
+        count += chosen
+    return count
+
+
+@compiled
 def measured(tracks: Array) -> Array:
     """Each track's last measured box."""
     boxes = np.empty((len(tracks), 4))
@@ -110,7 +119,7 @@ def measured(tracks: Array) -> Array:
 @compiled
 def report(tracks: Array, boxes: Array, shown: Array) -> tuple[Array, Array, Array, Array, Array]:
     """The columns of `Tracks` for the rows in the mask `shown`."""
-    count = np.count_nonzero(shown)
+    count = _count(shown)
     ids, classes, origins = np.empty(count, np.int64), np.empty(count, np.int64), np.empty(count, np.int8)
     chosen, scores = np.empty((count, 4)), np.empty(count)
     row = 0

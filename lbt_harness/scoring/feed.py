@@ -1,26 +1,19 @@
-"""Feeds TrackEval's metric classes, which compute every figure.
+"""Feeds TrackEval's metric classes, which compute every figure."""
 
-Their cost grows with the product of the numbers of ids. Ids that never overlap cannot affect one another's HOTA or
-Identity counts, so a large sequence goes in as independent groups, which TrackEval then pools exactly.
-"""
-
-from collections.abc import Iterator
 from functools import cache
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
-from trackeval.metrics import CLEAR, HOTA, Identity
 
 from lbt_harness.contracts import Array
+from lbt_harness.scoring.library import CLEAR, HOTA, Identity
 from lbt_harness.scoring.pairs import Pairs
 
 Raw = dict[str, dict[str, Any]]
 """TrackEval's own results, by metric."""
 
-IDS_A_GROUP = 400
+FEW_IDS = 800
 
 
 @cache
@@ -30,46 +23,16 @@ def metrics(iou: float = 0.5) -> dict[str, Any]:
 
 
 def evaluate(pairs: Pairs, iou: float) -> Raw:
-    hota, clear, identity = metrics(iou).values()
-    whole = _data(pairs)
-    if whole["num_gt_ids"] + whole["num_tracker_ids"] <= IDS_A_GROUP:
-        return {name: metric.eval_sequence(whole) for name, metric in metrics(iou).items()}
-    return {
-        "HOTA": hota.combine_sequences(dict(enumerate(map(hota.eval_sequence, _groups(pairs, pairs.ious > 0, False))))),
-        "CLEAR": clear.eval_sequence(whole),
-        "Identity": identity.combine_sequences(
-            dict(enumerate(map(identity.eval_sequence, _groups(pairs, pairs.ious >= iou, True))))
-        ),
-    }
+    whole, named = _data(pairs), metrics(iou)
+    if whole["num_gt_ids"] + whole["num_tracker_ids"] <= FEW_IDS:
+        return {name: metric.eval_sequence(whole) for name, metric in named.items()}
+    from lbt_harness.scoring.groups import groups
 
-
-def _groups(pairs: Pairs, linked: Array, one_to_one: bool) -> Iterator[dict[str, Any]]:
-    """The sequence in parts between which no pair is `linked`."""
-    truth, results = (np.unique(table.ids, return_inverse=True)[1] for table in (pairs.truth, pairs.results))
-    offset = truth.max(initial=-1) + 1
-    count = offset + results.max(initial=-1) + 1
-    graph = coo_array(
-        (np.ones(linked.sum()), (truth[pairs.rows[linked]], offset + results[pairs.columns[linked]])), (count, count)
-    )
-    graph.sum_duplicates()
-    if one_to_one:
-        graph = _without_runners_up(graph)
-    component = connected_components(graph, directed=False)[1]
-    sizes = np.bincount(component)
-    group = np.where(sizes > 1, (sizes * (sizes > 1)).cumsum() // (IDS_A_GROUP // 2), -1)[component]
-    group[:offset][group[:offset] < 0] = -2  # Lone ids of either kind stay apart, which TrackEval merely counts.
-    for number in np.unique(group):
-        yield _data(pairs.keep(group[truth] == number, group[offset + results] == number))
-
-
-def _without_runners_up(graph: coo_array) -> coo_array:
-    """Of the result ids that meet one true id alone, only its longest can be given to it. This tames fragments."""
-    order = np.argsort(-graph.data, kind="stable")
-    private = order[np.bincount(graph.col)[graph.col[order]] == 1]
-    keep = np.ones(graph.nnz, bool)
-    keep[private] = False
-    keep[private[np.unique(graph.row[private], return_index=True)[1]]] = True
-    return coo_array((graph.data[keep], (graph.row[keep], graph.col[keep])), graph.shape)
+    parts = {"HOTA": groups(pairs, pairs.ious > 0, False), "Identity": groups(pairs, pairs.ious >= iou, True)}
+    raw = {"CLEAR": named["CLEAR"].eval_sequence(whole)}
+    for name, each in parts.items():
+        raw[name] = named[name].combine_sequences(dict(enumerate(map(named[name].eval_sequence, map(_data, each)))))
+    return raw
 
 
 def _data(pairs: Pairs) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import uuid
 from collections import Counter
 from contextlib import closing
+from importlib import import_module
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -77,15 +78,25 @@ def study(
 def _run(
     grid: Grid, cells: list[Cell], store: Store, jobs: int | None, scheduler: str | None, progress: bool
 ) -> list[dict[str, Any]]:
-    plan, out, pixels = grid.plan, store.folder.parent.absolute(), grid.check(cells)
+    plan, out = grid.plan, store.folder.parent.absolute()
     job = pool.Job(plan.source, plan.dataset, plan.sequence, plan.plugin, out, Path.cwd(), token=uuid.uuid4().hex)
-    if scheduler:
-        finished = pool.run_on_dask(job, cells, grid.truths, scheduler)
-    else:  # Where networks run, their times are part of the result, so by default they get the machine to themselves.
-        finished = pool.run_here(job, cells, grid.truths, jobs or (1 if pixels else threads()))
-    store.folder.mkdir(parents=True, exist_ok=True)
-    failures = []
-    with closing(finished), progress_bar("Cells", len(cells), progress) as report:
+    # Where networks run, their times are part of the result, so by default they get the machine to themselves.
+    count = 0 if scheduler else min(len(cells), jobs or (1 if grid.may_need_images(cells) else threads()))
+    with pool.started(job, count) as workers:  # They load while the grid is checked.
+        grid.check(cells)
+        store.folder.mkdir(parents=True, exist_ok=True)
+        finished = (
+            pool.run_on_dask(job, cells, grid.truths, scheduler)
+            if scheduler
+            else pool.run_here(workers, cells, grid.truths)
+        )
+        return _stored(grid, finished, len(cells), store, progress)
+
+
+def _stored(grid: Grid, finished: pool.Finished, count: int, store: Store, progress: bool) -> list[dict[str, Any]]:
+    """Store each cell as it finishes. Returns the failures."""
+    out, failures = store.folder.parent, []
+    with closing(finished), progress_bar("Cells", count, progress) as report:
         for done, (cell, answer) in enumerate(finished, 1):
             if isinstance(answer, pool.Failure):
                 log, tracker = out / "logs" / f"{cell.key}.log", Recipe(grid.registry, cell.run.settings).tracker.label
@@ -102,6 +113,8 @@ def _run(
                 )
             else:
                 store.put(cell.key, answer)
+            if done == 1:  # This process has only to wait from here on, so it loads what the report needs.
+                import_module("lbt_harness.report.figures"), import_module("lbt_harness.scoring.pooling")
             report(done, f"{len(failures)} failed" if failures else "")
     return sorted(failures, key=lambda failure: failure["log"])
 

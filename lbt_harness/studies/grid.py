@@ -1,7 +1,7 @@
 """A plan, spread out into runs, and each run into a cell for each sequence. All is checked before any is run."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
@@ -67,17 +67,27 @@ class Grid:
             cells.append(Cell(run, name, key, [choice.entry.code for choice in choices if choice.entry.version]))
         return cells
 
-    def check(self, cells: list[Cell]) -> bool:
-        """Read the ground truth, and make sure of images and stored detections. True if any cell needs images."""
-        seen, pixels = set(), False
+    def may_need_images(self, cells: list[Cell]) -> bool:
+        return any(
+            "images" in choice.entry.plugin.needs
+            for recipe, sequence in self._kinds(cells)
+            for choice in recipe.choices(sequence)
+        )
+
+    def check(self, cells: list[Cell]) -> None:
+        """Read the ground truth, and make sure of images and stored detections."""
+        for recipe, sequence in self._kinds(cells):
+            self._check(recipe, sequence)
+
+    def _kinds(self, cells: list[Cell]) -> Iterable[tuple[Recipe, Sequence]]:
+        """One for each sequence and combination of plugins."""
+        kinds = {}
         for cell in cells:
             sequence, recipe = self.sequences[cell.sequence], Recipe(self.registry, cell.run.settings)
-            if (plugins := (cell.sequence, *(choice.label for choice in recipe.choices(sequence)))) not in seen:
-                seen.add(plugins)
-                pixels |= self._check(recipe, sequence)
-        return pixels
+            kinds[cell.sequence, *(choice.label for choice in recipe.choices(sequence))] = recipe, sequence
+        return kinds.values()
 
-    def _check(self, recipe: Recipe, sequence: Sequence) -> bool:
+    def _check(self, recipe: Recipe, sequence: Sequence) -> None:
         if not (truth := self.truths.get(sequence.name) or load_truth(sequence)):
             raise UsageError(f"a study needs ground truth, and {sequence.name} has none")
         self.truths[sequence.name], sequence.truth = truth, lambda: truth  # type: ignore[method-assign]
@@ -85,8 +95,7 @@ class Grid:
         context = Context(sequence=sequence, wanted=frozenset(tracker.needs | tracker.uses))
         supplied = detector.build(context).supplies if detector.entry.plugin.replayed else frozenset()
         choices = [recipe.tracker, detector, *filter(None, [recipe.localizer]), *recipe.suppliers(supplied)]
-        require_images(seeing := [choice for choice in choices if "images" in choice.entry.plugin.needs], sequence)
-        return bool(seeing)
+        require_images([choice for choice in choices if "images" in choice.entry.plugin.needs], sequence)
 
     def _identity(self, choice: Choice) -> Any:
         if (key := digest([choice.entry.kind, choice.spec()])) not in self._identities:

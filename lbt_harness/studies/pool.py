@@ -6,9 +6,9 @@ import pickle
 import subprocess
 import sys
 import threading
-from collections.abc import Generator, Mapping
+from collections.abc import Generator, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from queue import LifoQueue
@@ -100,9 +100,18 @@ class Worker:
         return self.process.wait()
 
 
-def run_here(job: Job, cells: list[Cell], truths: Mapping[str, Truth], jobs: int) -> Finished:
-    jobs = min(jobs, len(cells))
-    workers = [Worker(replace(job, contended=jobs > 1), max(1, threads() // jobs)) for _ in range(jobs)]
+@contextmanager
+def started(job: Job, count: int) -> Iterator[list[Worker]]:
+    """Workers that share this machine's cores."""
+    workers = [Worker(replace(job, contended=count > 1), max(1, threads() // count)) for _ in range(count)]
+    try:
+        yield workers
+    finally:
+        for worker in workers:
+            worker.close()
+
+
+def run_here(workers: list[Worker], cells: list[Cell], truths: Mapping[str, Truth]) -> Finished:
     idle: LifoQueue[Worker] = LifoQueue()
     for worker in workers:
         idle.put(worker)
@@ -114,13 +123,11 @@ def run_here(job: Job, cells: list[Cell], truths: Mapping[str, Truth], jobs: int
         finally:
             idle.put(worker)
 
-    pool = ThreadPoolExecutor(jobs)
+    pool = ThreadPoolExecutor(len(workers))
     try:
         yield from (future.result() for future in as_completed([pool.submit(run, cell) for cell in cells]))
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
-        for worker in workers:
-            worker.close()
 
 
 def run_on_dask(job: Job, cells: list[Cell], truths: Mapping[str, Truth], address: str) -> Finished:

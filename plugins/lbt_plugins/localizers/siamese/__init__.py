@@ -17,8 +17,6 @@ from lbt_plugins.localizers.siamese.inputs import SEARCH, TEMPLATE, UNITS, cover
 SHIPPED = Path(__file__).with_name("weights.safetensors")
 BATCH = 16
 """On a CPU, a batch of this many stays in the cache."""
-FAR = np.array([0.25, 0.12])
-"""After a shift of this share of its size, an object is looked at again from where it was found."""
 
 
 class Siamese(lbt.Localizer):
@@ -50,20 +48,13 @@ class Siamese(lbt.Localizer):
     def localize(self, priors: lbt.Tracks, frame: lbt.Frame) -> lbt.Localizations:
         rows = match_ids(priors.ids, self.tracks.ids)
         self.tracks.boxes[rows] = priors.boxes
-        centres, outputs = self._look(rows, frame)
-        if (far := (np.abs(outputs[:, :2]) * UNITS[:2] > FAR).any(1)).any():
-            self.tracks.boxes[rows[far]] = to_corners(centres[far])
-            centres[far], outputs[far] = self._look(rows[far], frame)
+        outputs = np.concatenate(self._run(self._locate, frame, priors, SEARCH, rows)).astype(np.float64)
+        centres = moved(to_centres(priors.boxes), outputs[:, :4] * UNITS)
         chances = np.exp(outputs[:, 8:] - outputs[:, 8:].max(1, keepdims=True))
         spreads = np.sqrt(2) * np.exp(outputs[:, 4:8].clip(-4, 2)) * UNITS * np.tile(centres[:, 2:], 2)
         return lbt.Localizations(
             priors.ids, to_corners(centres), chances[:, 0] / chances.sum(1), spreads, chances.argmax(1)
         )
-
-    def _look(self, rows: Array, frame: lbt.Frame) -> tuple[Array, Array]:
-        priors = self.tracks[rows]
-        outputs = np.concatenate(self._run(self._locate, frame, priors, SEARCH, rows)).astype(np.float64)
-        return moved(to_centres(priors.boxes), outputs[:, :4] * UNITS), outputs
 
     def _run(
         self, graph: Graph, frame: lbt.Frame, objects: lbt.Tracks, size: tuple[int, int], rows: Array | None = None
