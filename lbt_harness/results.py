@@ -57,17 +57,24 @@ def require_writable(folder: Path) -> None:
         raise HarnessError(f"cannot write to {folder}: {error.strerror}; choose another --out") from error
 
 
+def video_path(out: Path, sequence: str) -> Path:
+    """Never the source's own name, since `out` may be the source's folder."""
+    return out / f"{file_name(sequence)}-tracks.mp4"
+
+
 def save(result: Result, out: Path) -> None:
     """Every file is drafted before any is replaced, so a full disk leaves an earlier run whole."""
-    stale = set(_earlier(out).get("config", {}).get("sequences", ())) - set(result.tracks)
+    earlier = _earlier(out).get("config", {})
     with ExitStack() as drafts:
         drafts.enter_context(atomic(out / "run.json")).write_text(to_json(result, 2) + "\n", "utf-8")
         for name, table in result.tracks.items():
             drafts.enter_context(atomic(out / "data" / f"{file_name(name)}.txt")).write_text(
                 results_text(table), newline="\n"
             )
-    for name in stale:
-        (out / "data" / f"{file_name(name)}.txt").unlink(missing_ok=True)
+    for name in earlier.get("sequences", ()) if earlier != json.loads(to_json(result["config"])) else ():
+        video_path(out, name).unlink(missing_ok=True)
+        if name not in result.tracks:
+            (out / "data" / f"{file_name(name)}.txt").unlink(missing_ok=True)
     result.out = out
 
 

@@ -11,7 +11,6 @@ from lbt_harness.choice import Choice
 from lbt_harness.clock import CLOCK
 from lbt_harness.contracts import Array, Sequence, Truth
 from lbt_harness.errors import UsageError
-from lbt_harness.files import file_name
 from lbt_harness.pipeline.sequences import Tracked, track_sequence
 from lbt_harness.registry import Registry
 from lbt_harness.results import Result
@@ -61,7 +60,7 @@ def run(
 
         for each in sequences:
             truth = truths[each.name] if render_errors else None
-            render_video(folder / f"{file_name(each.name)}.mp4", each, tracked[each.name], truth, progress)
+            render_video(results.video_path(folder, each.name), each, tracked[each.name], truth, progress)
     return result
 
 

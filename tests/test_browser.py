@@ -54,7 +54,7 @@ def test_the_report_shows_its_figures_sorts_and_runs_no_name():
 def test_the_rendered_video_plays():
     lbt.run(dataset="demo:frames=10,width=321,height=181", detector="truth", render_errors=True, out="out")
     script = "document.title = JSON.stringify([v.videoWidth, v.videoHeight, v.readyState > 1]);"
-    assert verdict('<title></title><video id="v" src="out/street-0.mp4" preload="auto"></video>', script) == [
+    assert verdict('<title></title><video id="v" src="out/street-0-tracks.mp4" preload="auto"></video>', script) == [
         322,
         182,
         True,

@@ -204,3 +204,13 @@ def test_stored_detections_carry_cues_in_extra_columns():
         lbt.run("data")
     sequence(detections=np.column_stack([as_detections(walkers()), -np.ones((90, 3)), np.tile(np.eye(3, 16), (30, 1))]))
     assert lbt.run("data", tracker="deepsort")["combined"]["FN"] == 6
+
+
+def test_stored_detections_carry_cues_as_arrays_in_the_files_order():
+    truth = walkers(count=1)[::-1]
+    truth[:, 2] = 100 * truth[:, 0] ** 2
+    np.savez(sequence(truth=truth) / "det/det.npz", displacement=np.outer(100 - 200 * truth[:, 0], (1, 0)))
+    assert lbt.run("data", tracker="centertrack")["combined"]["HOTA"] == 100
+    np.savez("data/walk/det/det.npz", displacement=np.zeros((3, 2)))
+    with pytest.raises(lbt.InputError, match="each of 30 detections"):
+        lbt.run("data")

@@ -3,6 +3,7 @@
 import csv
 from statistics import mean
 
+import peer
 import pytest
 
 import lbt_harness as lbt
@@ -21,6 +22,14 @@ def test_sort_gives_its_published_counts(data):
         "TUD-Campus": (15, 113, 6),
         "TUD-Stadtmitte": (22, 295, 10),
     }
+
+
+@pytest.mark.parametrize("name", ["MOT17", "MOT20"])
+def test_bytetrack_agrees_with_another_implementation(data, name):
+    theirs = 100 * peer.track(data / name, "yolox.txt", name, "bytetrack", 1)["COMBINED_SEQ"]["HOTA"]
+    assert lbt.run(data / name, tracker="bytetrack", detector=YOLOX)["combined"]["HOTA"] == pytest.approx(
+        theirs, abs=0.5
+    )
 
 
 def test_scores_equal_those_that_another_team_got_from_trackeval(data):

@@ -124,11 +124,19 @@ def test_render_writes_h264_with_the_sources_times_and_saves_unasked():
     cli("run", "clip.mp4", "--detector", "centernet", "--stride", 2, "--lbt", "d=1", "--render")
     assert json.loads(Path("runs/clip/run.json").read_text())["combined"] == {}
     assert Path("runs/clip/data/clip.txt").read_text()
-    with av.open("runs/clip/clip.mp4") as container:
+    with av.open("runs/clip/clip-tracks.mp4") as container:
         assert (container.streams.video[0].codec.name, container.streams.video[0].pix_fmt) == ("h264", "yuv420p")
         frames = list(container.decode(video=0))
     assert [frame.time for frame in frames] == pytest.approx(np.arange(5) * 0.08)
     assert (np.abs(frames[2].to_ndarray(format="bgr24")[:330].astype(int) - images[4][:330]) > 80).sum() > 1000
+
+
+def test_rendering_beside_the_source_leaves_it_whole_and_no_stale_video():
+    source = write_video("clip.mp4", greys(3)).read_bytes()
+    lbt.run("clip.mp4", detector="none", render=True, out=".")
+    assert Path("clip.mp4").read_bytes() == source and Path("clip-tracks.mp4").exists()
+    lbt.run("clip.mp4", detector="none", tracker="sort", out=".", overwrite=True)
+    assert not Path("clip-tracks.mp4").exists()
 
 
 def test_marked_mistakes_add_up_to_trackevals():

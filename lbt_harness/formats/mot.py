@@ -4,6 +4,7 @@ import logging
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
+from zipfile import BadZipFile
 
 import numpy as np
 
@@ -38,11 +39,25 @@ class Extent:
 
 
 def read_detections(path: Path, extent: Extent, classes: bool = True) -> Table:
-    """Columns after the tenth come as the cue `extra`."""
+    """Columns after the tenth come as the cue `extra`, and others from an .npz file of the same name."""
     numbers = _read(path, extent, extra=True)
     values = numbers.values
     extra = {"extra": values[:, 10:]} if values.shape[1] > 10 else {}
-    return _table(numbers, extent, np.full(len(values), -1), _classes(values) if classes else None, **extra)
+    cues = extra | _arrays(path.with_suffix(".npz"), len(values))
+    return _table(numbers, extent, np.full(len(values), -1), _classes(values) if classes else None, **cues)
+
+
+def _arrays(path: Path, rows: int) -> dict[str, Array]:
+    try:
+        arrays = dict(np.load(path)) if path.is_file() else {}
+    except (OSError, ValueError, EOFError, BadZipFile) as error:
+        raise InputError(f"{path} cannot be read as arrays from numpy.savez: {error}") from error
+    for name, array in arrays.items():
+        if array.ndim != 2 or len(array) != rows:
+            raise InputError(
+                f"{path}: '{name}' has the shape {array.shape}, and needs a row for each of {rows} detections"
+            )
+    return arrays
 
 
 def read_truth(path: Path, extent: Extent, classes: bool | None = None) -> Table:

@@ -11,6 +11,8 @@ import numpy as np
 from lbt_harness.contracts import Array, Frame, Origin, Tracks
 
 TRAIL_SECONDS = 1.5
+NAMED_FROM = 60
+"""Pixels. A smaller box gets its id alone, since a class name would hide its neighbours."""
 MISTAKES = {"miss": (255, 160, 0), "false": (40, 40, 255), "switch": (0, 230, 255)}
 WHITE, BLACK = (255, 255, 255), (20, 20, 20)
 Colour = tuple[int, ...]
@@ -44,7 +46,8 @@ class Painter:
         for key, box, label, origin in rows:
             self._trail(key, box, frame.time)
             self._box(box, colour_of(key), origin)
-            self._tag(f"{key} {self.class_names.get(label, '')}".strip(), max(box[0], 0), box[1], colour_of(key), BLACK)
+            name = self.class_names.get(label, "") * (max(box[2] - box[0], box[3] - box[1]) >= NAMED_FROM * self.unit)
+            self._tag(f"{key} {name}".strip(), max(box[0], 0), box[1], colour_of(key), BLACK)
         self._key(frame)
 
     def _trail(self, key: int, box: list[int], time: float) -> None:

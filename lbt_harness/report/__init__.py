@@ -12,6 +12,7 @@ from lbt_harness.report import tables
 from lbt_harness.report.analysis import Row
 from lbt_harness.results import to_json, versions
 
+DOCUMENTS = ("results.json", "results.csv", "tables.md", "tables.tex", "reproduce.toml", "report.html")
 FIGURES = ("rate", "period", "speed", "late", "stages")
 
 

@@ -12,7 +12,7 @@ from lbt_harness.errors import UsageError
 from lbt_harness.files import write_text
 from lbt_harness.kit.devices import threads
 from lbt_harness.progress import progress_bar
-from lbt_harness.report import analysis, write_report
+from lbt_harness.report import DOCUMENTS, analysis, write_report
 from lbt_harness.results import FORMAT, Result, require_writable
 from lbt_harness.running import assemble, describe_request
 from lbt_harness.settings import Recipe
@@ -57,9 +57,7 @@ def study(
     }
     grid, out = Grid(Plan.parse(filed | options | ({"source": source} if source else {}), "study")), Path(out)
     store = Store(out)
-    if not store.folder.is_dir() and any(
-        (out / name).exists() for name in ("run.json", "results.csv", "results.json", "report.html")
-    ):
+    if not store.folder.is_dir() and any((out / name).exists() for name in ("run.json", "figures", *DOCUMENTS)):
         raise UsageError(f"{out} holds other results; choose another --out")
     require_writable(out)
     cells = [grid.cells(run) for run in grid.runs]

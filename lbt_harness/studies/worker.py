@@ -1,11 +1,14 @@
 """The process that runs cells. It is apart from the study's own, so that a cell that crashes costs only itself."""
 
+import logging
 import os
 import pickle
 import signal
+import sys
 import threading
 import traceback
 from dataclasses import dataclass
+from functools import cache
 from queue import SimpleQueue
 from typing import Any
 
@@ -75,11 +78,24 @@ def late_boxes(truth: Truth, indices: Array) -> dict[str, float]:
     return {str(d): float(np.minimum(np.arange(d + 1)[:, None], lengths).mean(0).sum()) for d in PERIODS}
 
 
+class _SaysOnce(logging.Handler):
+    """Most messages hold for many cells."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        _say(record.getMessage())
+
+
+@cache
+def _say(message: str) -> None:
+    print(message, file=sys.stderr)
+
+
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the study's to handle.
     requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
+    logging.getLogger("lbt_harness").addHandler(_SaysOnce())
     inbox: SimpleQueue[bytes] = SimpleQueue()
     threading.Thread(target=_listen, args=(requests, inbox), daemon=True).start()
     bench, truths = None, dict[str, Truth]()
