@@ -67,6 +67,7 @@ def between(data: Path, scratch: Path) -> Rows:
             ]
         )
         panel.plot([0, 3, 7, 15], [float(row["Mean"]) for row in (plain, *rows)], marker="o", label=name)
+    yield _filmed(data, {"Localizer": "siamese", "d": 6}, tracker="bytetrack", lbt=6)
     yield _filmed(data, {"Localizer": "siamese", "d": "auto"}, tracker="bytetrack", lbt="auto")
     yield _filmed(data, {"Localizer": "siamese, no rescue", "d": 3}, tracker="bytetrack", lbt="d=3,rescue=false")
     panel.set(xlabel="d, the frames between detections", ylabel="mean HOTA", xticks=[0, 3, 7, 15])

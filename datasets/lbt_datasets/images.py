@@ -25,6 +25,9 @@ class ImageSequence(lbt.Sequence):
 
     @cached_property
     def has_images(self) -> bool:  # type: ignore[override]
+        """Asked before any network is loaded, so images that are too large are refused here."""
+        for path in self.paths[:1]:
+            _require_header(path)
         return bool(self.paths)
 
     def image_path(self, index: int) -> Path | None:
@@ -65,16 +68,24 @@ class LabelledImages(ImageSequence):
 
 def read_image(path: Path) -> lbt.Array:
     import cv2
+
+    _require_header(path)
+    if (image := cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR)) is None:
+        raise _undecodable(path)
+    return image
+
+
+def _require_header(path: Path) -> None:
     from PIL import Image
 
     try:
         with warnings.catch_warnings(action="ignore"), Image.open(path) as header:
             limits.require(header.width * header.height, limits.PIXELS, "pixels", path)
-        image = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR)
     except Image.DecompressionBombError as error:
         raise lbt.InputError(f"{path}: its size is past the limit of {limits.PIXELS:,} pixels") from error
-    except OSError:
-        image = None
-    if image is None:
-        raise lbt.InputError(f"{path} cannot be decoded as an image; replace or remove it")
-    return image
+    except OSError as error:
+        raise _undecodable(path) from error
+
+
+def _undecodable(path: Path) -> lbt.InputError:
+    return lbt.InputError(f"{path} cannot be decoded as an image; replace or remove it")

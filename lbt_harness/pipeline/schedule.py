@@ -8,7 +8,7 @@ DOUBT = 0.3
 """The share of the objects that a localizer is unsure of which are in fact lost."""
 LONGEST = 1.0
 """Seconds. Nothing that is followed can tell of an object that enters, so detections are never further apart."""
-MEMORY = 15.0
+MEMORY = 30.0
 """Seconds over which the rate of entries is averaged."""
 
 

@@ -125,7 +125,7 @@ def _curves(rows: list[Row], along: tuple[str, ...], x: str, label: str, metrics
     families: dict[Any, int] = {}
     handles = []
     for line in lines:
-        line, first = sorted(line, key=lambda row: row[x]), line[0]
+        line, first = sorted(line, key=lambda row: row.get("place", row[x])), line[0]
         family = families.setdefault(
             tuple(first[axis] for axis in axes if axis not in ("role", "localizer")), len(families)
         )

@@ -131,7 +131,7 @@ class Grid:
                     | {"detector": detector, "tracker": tracker, "threshold": threshold, "phase": phase}
                 )
                 yield run
-                if plan.reference and rate:
+                if plan.reference and self._stride(run.settings) > 1:
                     yield replace(run, role="reference")
                 if (
                     plan.control
@@ -150,10 +150,10 @@ class Grid:
                 raise UsageError(f"two different {kind}s are labelled '{choice.label}'")
         return [spec for spec, _ in chosen.values()] or [None]
 
+    def _stride(self, settings: Settings) -> int:
+        return max(settings.sample(each).stride for each in self.sequences.values())
+
     def _phases(self, settings: Settings) -> list[int]:
-        stride = min(
-            max(settings.sample(each).stride for each in self.sequences.values()),
-            min(each.length for each in self.sequences.values()),
-        )
+        stride = min(self._stride(settings), *(each.length for each in self.sequences.values()))
         count = stride if self.plan.phases == "all" else min(self.plan.phases, stride)
         return [stride * step // count for step in range(count)]
