@@ -16,7 +16,7 @@ DETR = {"detector": "hf", "tracker": "bytetrack", "cache": False}
 
 
 def speedup(data: Path, scratch: Path) -> Rows:
-    """DETR, no cache, bytetrack and siamese: frames a second for the whole pipeline. This takes about 20 minutes."""
+    """DETR, no cache, bytetrack and siamese: frames a second for the whole pipeline. This takes about 18 minutes."""
     lbt.run(data / "filmed/TUD-Stadtmitte", frames="1:9", lbt=3, **DETR)
     for name, frames, periods in (
         ("TUD-Stadtmitte", "1:176", (3, 7)),

@@ -7,6 +7,7 @@ import signal
 import sys
 import threading
 import traceback
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from queue import SimpleQueue
@@ -123,4 +124,6 @@ def _listen(requests: Any, inbox: "SimpleQueue[bytes]") -> None:
 
 
 if __name__ == "__main__":
-    main()
+    with suppress(BrokenPipeError):  # The study was killed.
+        main()
+    os._exit(0)
