@@ -3,10 +3,10 @@
 import csv
 from statistics import mean
 
-import peer
 import pytest
 
 import lbt_harness as lbt
+import peer
 from helpers import ROOT
 
 YOLOX = "public:file=yolox.txt"
