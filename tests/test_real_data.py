@@ -96,5 +96,6 @@ def test_detrac_in_its_native_layout(data):
 
 def test_pretrained_models_from_the_hub(data):
     folder = data / "filmed/TUD-Stadtmitte"
-    assert lbt.run(folder, detector="hf", lbt=7, frames="1:24")["combined"]["MOTA"] > 60
+    figures = lbt.run(folder, detector="hf", lbt=7, frames="1:24")["combined"]
+    assert figures["TP"] > 3 * figures["FN"] and figures["MOTA"] > 40  # DETR also finds people who are not labelled.
     assert lbt.run(folder, tracker="deepsort", lbt=3)["combined"]["HOTA"] > 48
