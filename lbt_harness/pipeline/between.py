@@ -25,8 +25,7 @@ class Between:
         self.fusion = Fusion(context.sequence.size if context.sequence else None)
         self.localizations = 0
         self._last = Detections.of()
-        """What each object was last detected as, in the order of `self._last_ids`."""
-        self._last_ids = np.empty(0, np.int64)
+        """What each object was last detected as, in the order of the fusion's anchors."""
         checked = partial(call, recipe.tracker, "track", checks.tracks)
         self._update: Callable[[Detections, Frame], Tracks] = partial(checked, tracker.update)
         self._follow: Callable[[Tracks, Frame], Tracks]
@@ -55,8 +54,8 @@ class Between:
             shown.origins[match_boxes(shown.boxes, detections.boxes, 0.5) >= first_rescued] = Origin.LOCALIZED
         self.schedule.detected(int((match_ids(sighted.ids, priors.ids) < 0).sum()), len(sighted))
         anchors = self.fusion.anchor(sighted, shown.boxes[shown.origins == Origin.COASTED], self.rescue)
-        lost = self._last[match_ids(anchors.ids[len(sighted) :], self._last_ids)]
-        self._last, self._last_ids = Detections.join([detections[rows], *[lost] * bool(len(lost))]), anchors.ids
+        lost = self._last[match_ids(anchors.ids[len(sighted) :], priors.ids)]
+        self._last = Detections.join([detections[rows], lost]) if len(lost) else detections[rows]
         self.call.stopwatch.lap("track")
         self.call(self.choice, "localize", bool, self.localizer.anchor, anchors, frame)
         return shown
@@ -79,7 +78,7 @@ class Between:
 
     def _as_detections(self, followed: Tracks) -> Detections:
         """Followed objects with the scores and cues of their last detections."""
-        last = self._last[match_ids(followed.ids, self._last_ids)]
+        last = self._last[match_ids(followed.ids, self.fusion.anchors.ids)]
         if "displacement" in last.cues:
             shift = last.boxes - followed.boxes
             last.cues["displacement"] = (shift[:, :2] + shift[:, 2:]) / 2
