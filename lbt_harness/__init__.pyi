@@ -19,6 +19,7 @@ from .contracts import Observation as Observation
 from .contracts import Options as Options
 from .contracts import Origin as Origin
 from .contracts import Protocol as Protocol
+from .contracts import Search as Search
 from .contracts import Sequence as Sequence
 from .contracts import Sight as Sight
 from .contracts import Table as Table

@@ -16,7 +16,7 @@ from lbt_harness.contracts.arrays import (
 )
 from lbt_harness.contracts.context import Context
 from lbt_harness.contracts.observation import FRAME_CUES, Association, Observation
-from lbt_harness.contracts.options import Options
+from lbt_harness.contracts.options import Options, Search
 from lbt_harness.contracts.plugins import (
     CONTRACT,
     Capabilities,
@@ -58,6 +58,7 @@ __all__ = [
     "Perceiver",
     "Plugin",
     "Protocol",
+    "Search",
     "Sequence",
     "Sight",
     "Table",

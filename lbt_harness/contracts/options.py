@@ -1,12 +1,38 @@
-"""The base of every plugin's options class."""
+"""The base of every plugin's options class, and the ranges that `tune` searches."""
 
 import typing
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator
 
 from lbt_harness.errors import UsageError, suggest
+
+
+@dataclass(frozen=True)
+class Search:
+    """Marks an option that `tune` searches, from `low` to `high`, both included. It does not limit what a user may set.
+
+        min_iou: Annotated[float, Search(0.05, 0.6)] = 0.3
+        max_age: Annotated[int, Search(1, 100, log=True)] = 30
+        fuse_score: Annotated[bool, Search()] = True
+
+    A `bool` or a `Literal` takes no bounds, and all its values are tried.
+    """
+
+    low: float | None = None
+    high: float | None = None
+    log: bool = False
+    """Search the logarithm, for an option whose order of magnitude is in question."""
+
+    def __post_init__(self) -> None:
+        if self.low is None and self.high is None:
+            return
+        if self.low is None or self.high is None or not self.low < self.high:
+            raise ValueError("a search range needs two bounds, the lower one first")
+        if self.log and self.low <= 0:
+            raise ValueError("a logarithmic range lies above 0")
 
 
 class Options(BaseModel):

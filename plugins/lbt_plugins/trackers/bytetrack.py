@@ -1,5 +1,7 @@
 """ByteTrack (Zhang and others, 2022): low-scoring boxes continue tracks, and only high-scoring ones start them."""
 
+from typing import Annotated
+
 from pydantic import Field
 
 import lbt_harness as lbt
@@ -14,15 +16,15 @@ class ByteTrack(BufferedTracker):
     """ByteTrack: matches high-scoring boxes by IoU, then low-scoring ones."""
 
     class Options(lbt.Options):
-        high: float = 0.6
+        high: Annotated[float, lbt.Search(0.1, 0.89)] = 0.6
         """Scores above this are high. A new track needs 0.1 more."""
-        low: float = 0.1
+        low: Annotated[float, lbt.Search(0.0, 0.5)] = 0.1
         """Scores up to this are ignored."""
-        max_cost: float = Field(0.9, gt=0, le=1)
+        max_cost: Annotated[float, lbt.Search(0.5, 1.0)] = Field(0.9, gt=0, le=1)
         """The limit on 1 - IoU x score in the first pass."""
-        fuse_score: bool = True
+        fuse_score: Annotated[bool, lbt.Search()] = True
         """Whether IoU is multiplied by the score. The authors turn this off for MOT20."""
-        buffer: int = Field(30, ge=0)
+        buffer: Annotated[int, lbt.Search(5, 300, log=True)] = Field(30, ge=0)
         """How long a lost track is kept, in frames at 30 a second."""
 
     def update(self, detections: lbt.Detections, frame: lbt.Frame) -> lbt.Tracks:

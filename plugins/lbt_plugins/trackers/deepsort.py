@@ -1,5 +1,7 @@
 """DeepSORT (Wojke and others, 2017): appearance decides, inside a Mahalanobis gate, recent tracks first."""
 
+from typing import Annotated
+
 import numpy as np
 from pydantic import Field
 
@@ -21,13 +23,13 @@ class DeepSort(TableTracker):
     class Options(lbt.Options):
         min_score: float = 0.3
         """Weaker detections are ignored."""
-        max_cosine: float = Field(0.2, gt=0)
+        max_cosine: Annotated[float, lbt.Search(0.02, 0.8, log=True)] = Field(0.2, gt=0)
         """The limit on the cosine distance to a track's gallery."""
-        min_iou: float = Field(0.3, gt=0, le=1)
+        min_iou: Annotated[float, lbt.Search(0.01, 0.6)] = Field(0.3, gt=0, le=1)
         """The least overlap in the second pass."""
-        n_init: int = Field(3, ge=1)
+        n_init: Annotated[int, lbt.Search(1, 5)] = Field(3, ge=1)
         """Detections in a row that confirm a track."""
-        max_age: int = Field(30, ge=1)
+        max_age: Annotated[int, lbt.Search(1, 100, log=True)] = Field(30, ge=1)
         """Frames for which a missed track is kept."""
         gallery: int = Field(100, ge=1)
         """Embeddings kept for each track."""

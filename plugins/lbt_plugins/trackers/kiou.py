@@ -1,5 +1,7 @@
 """KIOU (Chen, 2018): the IOU tracker, with a Kalman filter on the centre to bridge gaps."""
 
+from typing import Annotated
+
 import numpy as np
 from pydantic import Field
 
@@ -23,13 +25,13 @@ class Kiou(TableTracker):
     """KIOU: greedy IoU matching with a Kalman filter, then an offline length filter and interpolation."""
 
     class Options(lbt.Options):
-        min_score: float = 0.4
+        min_score: Annotated[float, lbt.Search(0.0, 0.9)] = 0.4
         """Weaker detections are ignored (sigma_l)."""
-        min_iou: float = Field(0.3, gt=0, le=1)
+        min_iou: Annotated[float, lbt.Search(0.01, 0.6)] = Field(0.3, gt=0, le=1)
         """The least overlap of a match (sigma_iou)."""
-        patience: int = Field(24, ge=0)
+        patience: Annotated[int, lbt.Search(1, 150, log=True)] = Field(24, ge=0)
         """Frames of the source for which a missed track is kept (sigma_p)."""
-        min_length: int = Field(3, ge=1)
+        min_length: Annotated[int, lbt.Search(1, 20, log=True)] = Field(3, ge=1)
         """The offline step drops shorter tracks."""
         offline: bool = True
         """Drop short tracks and interpolate gaps after the last frame, as published."""

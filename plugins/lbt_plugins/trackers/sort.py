@@ -1,5 +1,7 @@
 """SORT (Bewley and others, 2016). The filter holds centre, area and aspect ratio."""
 
+from typing import Annotated
+
 import numpy as np
 from pydantic import Field
 
@@ -24,11 +26,11 @@ class Sort(TableTracker):
     """SORT: a Kalman filter and optimal assignment by IoU."""
 
     class Options(lbt.Options):
-        min_iou: float = Field(0.3, gt=0, le=1)
+        min_iou: Annotated[float, lbt.Search(0.01, 0.6)] = Field(0.3, gt=0, le=1)
         """The least overlap of a match."""
-        max_age: int = Field(1, ge=0)
+        max_age: Annotated[int, lbt.Search(1, 100, log=True)] = Field(1, ge=0)
         """Misses in a row that a track survives."""
-        min_hits: int = Field(3, ge=0)
+        min_hits: Annotated[int, lbt.Search(0, 5)] = Field(3, ge=0)
         """Matches in a row before a track is reported."""
 
     def update(self, detections: lbt.Detections, frame: lbt.Frame) -> lbt.Tracks:
