@@ -52,6 +52,8 @@ class Plugin:
     """Cues that help a tracker, and are passed on if the user chose a plugin that supplies them."""
     supplies: frozenset[str] = frozenset()
     """The cues that it adds to an observation."""
+    fitted_on: ClassVar[tuple[str, ...]] = ()
+    """The sequences that its defaults were fitted on, as names or globs. A study of any of them says so."""
 
     def __init__(self, options: Any, context: Context) -> None:
         self.options = options

@@ -28,6 +28,22 @@ class Lapse(TableTracker):
     uses = frozenset({"embedding", "camera"})
     metric = "distance"
     dtype = TRACK
+    fitted_on = (
+        "MOT17-02*",
+        "MOT17-04*",
+        "MOT17-10*",
+        "MOT20-01",
+        "ETH-Sunnyday",
+        "PETS09-S2L1",
+        "dancetrack0004",
+        "dancetrack0019",
+        "dancetrack0030",
+        "dancetrack0043",
+        "dancetrack0065",
+        "dancetrack0094",
+        "MVI_20032",
+        "MVI_39801",
+    )
 
     class Options(lbt.Options):
         min_score: float = Field(Constants.min_score, ge=0, lt=1)
