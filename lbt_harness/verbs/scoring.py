@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,9 +15,10 @@ from lbt_harness.formats import mot
 from lbt_harness.formats.boxes import BoxForm
 from lbt_harness.formats.folders import results_file
 from lbt_harness.scoring.options import ScoreOptions
-from lbt_harness.scoring.saved import SavedRun
+from lbt_harness.scoring.saved import SavedRun, SavedSequence
 from lbt_harness.setup.choice import Spec
 from lbt_harness.setup.registry import Registry
+from lbt_harness.setup.sampling import Sample
 from lbt_harness.setup.sources import load_truth, open_source
 from lbt_harness.storage.records.base import FORMAT, INLINE, Record
 from lbt_harness.storage.records.scores import SequenceScore, Summary
@@ -25,6 +26,9 @@ from lbt_harness.storage.records.sequence import SampleRecord, ScoredSequenceRec
 from lbt_harness.storage.records.timing import ScoreTiming
 from lbt_harness.storage.results import Result, versions
 from lbt_harness.support.progress import progress_bar
+
+if TYPE_CHECKING:
+    from lbt_harness.scoring.fit import Subject
 
 Rows = str | PathLike[str] | Array
 
@@ -76,10 +80,10 @@ def score(
 
     records = {}
     scores = {}
-    paired = _paired(sequences, results)
+    paired = pair_with_results(sequences, results)
     with progress_bar("Scoring", len(paired), progress) as report:
         for each, rows in paired:
-            records[each.name], scores[each.name] = _score_one(each, rows, chosen, saved)
+            records[each.name], scores[each.name] = load_results(each, rows, chosen, saved).score()
             report(len(scores))
     from lbt_harness.scoring.pooling import summarise
 
@@ -90,21 +94,51 @@ def score(
     return Result(ScoreRecord(config=config, summary=summary, timing=timing))
 
 
-def _score_one(
-    sequence: Sequence, rows: Path | Array, options: ScoreOptions, saved: SavedRun | None
-) -> tuple[ScoredSequenceRecord, SequenceScore]:
+@dataclass(frozen=True)
+class Loaded:
+    """One sequence's results in the frame numbers of its ground truth, with all that scoring them takes."""
+
+    sequence: Sequence
+    truth: Truth
+    table: Table
+    sample: Sample
+    subject: "Subject"
+    class_names: dict[int, str]
+    options: ScoreOptions
+    notes: list[str]
+
+    def score(self) -> tuple[ScoredSequenceRecord, SequenceScore]:
+        from lbt_harness.scoring.sequence import score_sequence
+
+        score = score_sequence(
+            self.sequence, self.truth, self.table, self.sample.indices, self.subject, self.class_names, self.options
+        )
+        record = ScoredSequenceRecord(
+            sample=SampleRecord.of(self.sample),
+            protocol=score.protocol,
+            scored_frames=score.scored_frames,
+            notes=score.notes_after(self.notes),
+        )
+        return record, score
+
+
+def load_results(
+    sequence: Sequence, rows: Path | Array | Table, options: ScoreOptions, saved: SavedRun | None
+) -> Loaded:
+    """A `Table` holds the tracks of `saved` on this sequence, as a study stores them."""
     truth = load_truth(sequence)
     if truth is None:
         raise InputError(f"{sequence.name} has no ground truth; it belongs in gt/gt.txt")
-    table = _read(rows, sequence, options)
+    table = rows if isinstance(rows, Table) else _read(rows, sequence, options)
     # Late, so that bad input is refused at once.
     from lbt_harness.scoring.fit import Subject
     from lbt_harness.scoring.fit.renumbered import in_source_numbers
-    from lbt_harness.scoring.sequence import score_sequence
 
     if not sequence.length_source and not options.split:  # Results past the last label are false.
         sequence.length = max(sequence.length, int(table.frames.max(initial=0)) + 1)
     tracked = saved.sequence(rows) if saved and isinstance(rows, Path) else None
+    if saved and isinstance(rows, Table):
+        tracked = SavedSequence(saved.settings, saved.sequences[sequence.name])
     class_names = {}
     if tracked:
         options = options.model_copy(update={"class_map": tracked.class_map(options)})
@@ -118,14 +152,7 @@ def _score_one(
         sample = options.sample(sequence)
         table, notes = in_source_numbers(sequence, truth.table, table, sample, options)
         subject = Subject("results", table, sample.indices, options.believed(), options.phase)
-    score = score_sequence(sequence, truth, table, sample.indices, subject, class_names, options)
-    record = ScoredSequenceRecord(
-        sample=SampleRecord.of(sample),
-        protocol=score.protocol,
-        scored_frames=score.scored_frames,
-        notes=score.notes_after(notes),
-    )
-    return record, score
+    return Loaded(sequence, truth, table, sample, subject, class_names, options, notes)
 
 
 class _InMemory(Sequence):
@@ -140,7 +167,7 @@ class _InMemory(Sequence):
         return Truth(self.table)
 
 
-def _paired(sequences: list[Sequence], results: Rows) -> list[tuple[Sequence, Path | Array]]:
+def pair_with_results(sequences: list[Sequence], results: Rows) -> list[tuple[Sequence, Path | Array]]:
     """Each sequence with its results. A single file or array can be for one sequence alone."""
     if not isinstance(results, str | PathLike):
         return [(_only(sequences), results)]
