@@ -55,7 +55,9 @@ class Data:
     dataset: Annotated[
         Spec | None, Flag("The reader of the source, if it is not recognised or needs options.", "NAME")
     ] = None
-    sequence: Annotated[tuple[str, ...], Flag("Only this sequence. Repeatable.", "NAME")] = ()
+    sequence: Annotated[
+        tuple[str, ...], Flag("Only this sequence, or those that a glob matches. Repeatable.", "NAME")
+    ] = ()
 
 
 class Rate:

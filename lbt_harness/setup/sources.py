@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from lbt_harness.contracts import Context, Dataset, Sequence, Truth
@@ -14,7 +15,7 @@ from lbt_harness.setup.registry import Registry
 def open_source(
     registry: Registry, source: Path | None, dataset: Spec | None, names: Collection[str] = ()
 ) -> tuple[Choice[Dataset], list[Sequence]]:
-    """The data set plugin that reads `source`, and its sequences: all, or those in `names`."""
+    """The data set plugin that reads `source`, and its sequences: all, or those that `names` match."""
     if source is not None:
         _require_exists(registry, source)
     if dataset or source is None:
@@ -39,13 +40,21 @@ def _require_exists(registry: Registry, source: Path) -> None:
     raise UsageError(f"{source} does not exist")
 
 
+def matching(pattern: str, names: Collection[str]) -> list[str]:
+    """The names that a glob matches. A name that looks like a glob, such as `cam[1]`, stands for itself."""
+    if pattern in names:
+        return [pattern]
+    matches = [name for name in names if fnmatchcase(name, pattern)]
+    if not matches:
+        raise UsageError(f"no sequence is called '{pattern}'; {suggest(pattern, names)}")
+    return matches
+
+
 def _selected(sequences: list[Sequence], names: Collection[str], source: Path | None) -> list[Sequence]:
     counts = Counter(sequence.name for sequence in sequences)
-    for name in names:
-        if name not in counts:
-            raise UsageError(f"no sequence is called '{name}'; {suggest(name, counts)}")
     if names:
-        sequences = [sequence for sequence in sequences if sequence.name in names]
+        chosen = {name for pattern in names for name in matching(pattern, counts)}
+        sequences = [sequence for sequence in sequences if sequence.name in chosen]
     for sequence in sequences:
         if counts[sequence.name] > 1:
             raise InputError(f"{source} holds several sequences called '{sequence.name}'; name one of its subfolders")
