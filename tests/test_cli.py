@@ -69,7 +69,7 @@ def test_other_results_are_not_overwritten_unasked():
     assert "--overwrite" in cli("run", "data", "--tracker", "sort", "--out", "out", code=2).stderr
     assert files("out") == before
     cli("run", "data", "--sequence", "a", "--out", "out", "--overwrite")
-    assert sorted(map(str, files("out"))) == ["out/data/a.txt", "out/run.json"]
+    assert sorted(map(str, files("out"))) == ["out/data/a.txt", "out/run.json", "out/tracks.csv"]
 
 
 def test_a_full_disk_leaves_earlier_results_whole(monkeypatch):

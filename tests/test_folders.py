@@ -82,7 +82,7 @@ def test_a_video_that_the_run_did_not_write_is_neither_replaced_nor_deleted():
 def test_overwriting_removes_the_earlier_runs_own_video():
     cli(*RENDER, "--out", "out")
     cli(*RUN, "--out", "out", "--overwrite")
-    assert sorted(map(str, files("out"))) == ["out/data/walk.txt", "out/run.json"]
+    assert sorted(map(str, files("out"))) == ["out/data/walk.txt", "out/run.json", "out/tracks.csv"]
 
 
 def test_not_even_overwrite_replaces_the_input():

@@ -1,15 +1,16 @@
 """What `run`, `score` and `study` return, and the reading of what they saved."""
 
 import json
-from functools import cache
+from functools import cache, cached_property
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from pydantic import ValidationError
 
-from lbt_harness.contracts import Table
+from lbt_harness.contracts import Array, Table
 from lbt_harness.errors import InputError, UsageError
+from lbt_harness.formats.tidy import NamedTracks, joined_columns
 from lbt_harness.storage.records.base import FORMAT, Json, Record
 from lbt_harness.storage.records.run import RunRecord
 from lbt_harness.storage.records.study import StudyRecord
@@ -18,15 +19,28 @@ AnyRecord = TypeVar("AnyRecord", bound=Record)
 
 
 class Result(dict[str, Any], Generic[AnyRecord]):
-    """What `--json` prints. A run's also has `tracks`, each sequence's `Table`, and `out`, where it was saved."""
+    """What `--json` prints."""
 
-    tracks: dict[str, Table]
     out: Path | None = None
+    """Where a run was saved, if it was."""
 
     def __init__(self, record: AnyRecord) -> None:
         super().__init__(record.to_dict())
         self.record = record
         """The same as dataclasses, for the harness's own use."""
+
+
+class RunResult(Result[RunRecord]):
+    def __init__(self, record: RunRecord, tracks: list[NamedTracks], out: Path | None) -> None:
+        super().__init__(record)
+        self.out = out
+        self.tracks: dict[str, Table] = {each.sequence: each.table for each in tracks}
+        self._named_tracks = tracks
+
+    @cached_property
+    def table(self) -> dict[str, Array]:
+        """The columns of `tracks.csv`, which `pandas.DataFrame` takes."""
+        return joined_columns(self._named_tracks)
 
 
 @cache

@@ -1,19 +1,22 @@
-"""The folder that a run is saved in: `run.json`, `data/<sequence>.txt`, and any rendered videos."""
+"""The folder that a run is saved in: `run.json`, `tracks.csv`, `data/<sequence>.txt`, and any rendered videos."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
-from lbt_harness.contracts import Sequence, Table
+from lbt_harness.contracts import Sequence
 from lbt_harness.errors import InputError
 from lbt_harness.files import atomic, file_name, write_text
 from lbt_harness.formats.mot import results_text
+from lbt_harness.formats.tidy import NamedTracks, csv_chunks
 from lbt_harness.storage import outputs
 from lbt_harness.storage.records.run import Request, RunRecord
 from lbt_harness.storage.results import read_run, to_json
+
+TIDY_TRACKS = "tracks.csv"
 
 
 def tracks_name(sequence: str) -> str:
@@ -34,7 +37,7 @@ class RunFolder:
         """`inputs` are the files and folders that the run's plugins read."""
         self.out = out
         self.overwrite = overwrite
-        names = ["run.json", *(tracks_name(sequence.name) for sequence in sequences)]
+        names = ["run.json", TIDY_TRACKS, *(tracks_name(sequence.name) for sequence in sequences)]
         if render:
             names += [video_name(sequence.name) for sequence in sequences]
         earlier = self._earlier_run()
@@ -49,20 +52,23 @@ class RunFolder:
         others = [f"data/{path.name}" for path in sorted((out / "data").glob("*.txt"))]  # They would be scored too.
         outputs.require_own(out, names + others, self.earlier_files)
 
-    def save(self, run: RunRecord, tracks: Mapping[str, Table]) -> RunRecord:
+    def save(self, run: RunRecord, tracks: list[NamedTracks]) -> RunRecord:
         """Returns the run with its `files`.
 
         Every file is drafted before any is replaced, so a full disk leaves an earlier run whole.
         """
-        written = ["run.json", *map(tracks_name, tracks)]
+        written = ["run.json", *(tracks_name(each.sequence) for each in tracks), TIDY_TRACKS]
         left_over = [name for name in self.earlier_files if name not in written]
         run = replace(run, files=written if self.overwrite else written + left_over)
         with ExitStack() as drafts:
             draft = drafts.enter_context(atomic(self.out / "run.json"))
             draft.write_text(_text(run), "utf-8")
-            for name, table in tracks.items():
-                draft = drafts.enter_context(atomic(self.out / tracks_name(name)))
-                draft.write_text(results_text(table), newline="\n")
+            for each in tracks:
+                draft = drafts.enter_context(atomic(self.out / tracks_name(each.sequence)))
+                draft.write_text(results_text(each.table), newline="\n")
+            draft = drafts.enter_context(atomic(self.out / TIDY_TRACKS))
+            with draft.open("wb") as file:
+                file.writelines(csv_chunks(tracks))
         if self.overwrite:
             for name in left_over:
                 (self.out / name).unlink(missing_ok=True)
@@ -100,8 +106,8 @@ def _files_of(run: RunRecord) -> list[str]:
     """Names are made from the run's sequences, and never taken from the file as they stand."""
     sequences = run.config.sequences
     listed = run.files or []
-    videos = [video_name(name) for name in sequences if video_name(name) in listed]
-    return ["run.json", *map(tracks_name, sequences), *videos]
+    optional = [name for name in (TIDY_TRACKS, *map(video_name, sequences)) if name in listed]
+    return ["run.json", *map(tracks_name, sequences), *optional]
 
 
 def _as_saved(request: Request) -> object:

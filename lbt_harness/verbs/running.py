@@ -5,15 +5,18 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from lbt_harness.contracts import Sequence
 from lbt_harness.errors import UsageError
+from lbt_harness.formats.tidy import NamedTracks
 from lbt_harness.pipeline.sequences import track_sequence
+from lbt_harness.pipeline.tracked import Tracked
 from lbt_harness.setup.registry import Registry
 from lbt_harness.setup.settings import Recipe, Settings
 from lbt_harness.setup.sources import load_truth, open_source
 from lbt_harness.storage import outputs
-from lbt_harness.storage.records.run import RunRecord
-from lbt_harness.storage.results import Result
+from lbt_harness.storage.results import RunResult
 from lbt_harness.storage.run_folder import RunFolder, video_name
 from lbt_harness.verbs.outcomes import assemble, describe_request, outcome_of
 
@@ -28,7 +31,7 @@ def run(
     keep_unscored: bool = False,
     progress: bool = False,
     **options: Any,
-) -> Result[RunRecord]:
+) -> RunResult:
     """Track a data set, a sequence, a video or a folder of images; without `source`, the generated scene.
 
     `options` are those of `lbt-harness run`, such as `tracker="kiou", lbt="d=3", fps=5`. Files are written if `out` is
@@ -54,7 +57,7 @@ def run(
             recipe.folder = claim.enter_context(outputs.fresh_folder(name))
         folder = None
         if recipe.folder:
-            inputs = recipe.tracker.entry.plugin.inputs(recipe.tracker.options)
+            inputs = _plugin_inputs(recipe, sequences[0])
             folder = RunFolder(recipe.folder, request, sequences, inputs, render, overwrite)
 
         tracked = {}
@@ -64,7 +67,7 @@ def run(
             tracked[name] = track_sequence(recipe, sequence, progress)
             outcomes[name] = outcome_of(sequence, truths[name], tracked[name], tracked[name].sample.indices)
         record = assemble(request, outcomes)
-        tracks = {name: each.table for name, each in tracked.items()}
+        tracks = [_named_tracks(name, each) for name, each in tracked.items()]
 
         if folder:
             record = folder.save(record, tracks)
@@ -77,10 +80,20 @@ def run(
                 render_video(folder.out / video_name(name), sequence, tracked[name], truth, progress)
                 record = folder.add_video(record, name)
 
-    result = Result(record)
-    result.tracks = tracks
-    result.out = recipe.folder
-    return result
+    return RunResult(record, tracks, recipe.folder)
+
+
+def _plugin_inputs(recipe: Recipe, sequence: Sequence) -> list[Path]:
+    """Stored results and detections, which an earlier run may have written."""
+    choices = [recipe.tracker, recipe.detector(sequence)]
+    return [path for choice in choices for path in choice.entry.plugin.inputs(choice.options)]
+
+
+def _named_tracks(name: str, tracked: Tracked) -> NamedTracks:
+    sample = tracked.sample
+    times = np.interp(tracked.table.frames, sample.indices, sample.times)  # An offline step may fill in other frames.
+    class_names = tracked.record.class_names or tracked.record.source_class_names
+    return NamedTracks(name, tracked.table, times, class_names)
 
 
 def _require_images(sequences: list[Sequence]) -> None:
