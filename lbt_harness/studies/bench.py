@@ -15,10 +15,10 @@ from lbt_harness.scoring.protocol import detector_counts
 from lbt_harness.setup import keys
 from lbt_harness.setup.choice import Choice
 from lbt_harness.setup.registry import Registry
-from lbt_harness.setup.settings import Recipe
+from lbt_harness.setup.settings import Recipe, Settings
 from lbt_harness.setup.sources import open_source
 from lbt_harness.storage.records.sequence import SampleRecord
-from lbt_harness.studies.cell import Cell, Finished, Job, chosen, sources
+from lbt_harness.studies.cell import Cell, Finished, Job, Source, chosen, sources
 from lbt_harness.studies.store import CellEvidence, CellRecord, DetectorCounts, packed
 from lbt_harness.studies.watched import FILES, IMAGES, Contents, Watched
 from lbt_harness.verbs.outcomes import Outcome, outcome_of
@@ -28,13 +28,13 @@ PERIODS = (1, 3, 7, 15, 31)
 
 
 class Bench:
-    """What a worker keeps from cell to cell."""
+    """What a worker keeps of one source from cell to cell."""
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, source: Source) -> None:
         self.job = job
-        self.registry = Registry(job.plugin)
-        self.dataset, found = open_source(self.registry, job.source, job.dataset, job.sequence)
-        self.contents = {each.name: Contents(each, self.dataset, job.source) for each in found}
+        self.registry = Registry(source.plugin)
+        self.dataset, found = open_source(self.registry, source.path, source.dataset, source.sequence)
+        self.contents = {each.name: Contents(each, self.dataset, source.path) for each in found}
         self.lasting = Context()
         """Holds what plugins load once, and the list of those that were built."""
 
@@ -77,6 +77,10 @@ class Bench:
         settings = cell.run.settings
         if cell.run.role == "reference":
             settings = settings.model_copy(update={"fps": None, "stride": None, "phase": 0})
+        return self.recipe(settings)
+
+    def recipe(self, settings: Settings) -> Recipe:
+        """With what this worker's plugins have loaded, and the study's own cache."""
         recipe = Recipe(self.registry, settings)
         recipe.shared = self.lasting.shared
         recipe.folder = self.job.out

@@ -3,12 +3,15 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-from lbt_harness.contracts import Sequence
+from lbt_harness.contracts import Sequence, Truth
 from lbt_harness.setup.choice import Choice
 from lbt_harness.setup.options import Spec
 from lbt_harness.setup.settings import Recipe, Settings
+
+if TYPE_CHECKING:
+    from lbt_harness.studies.bench import Bench
 
 Sources = dict[str, set[str]]
 """The digests of plugins' source files, by a name that is the same on every machine, and that two files may share."""
@@ -22,22 +25,44 @@ class Run:
 
 
 @dataclass(frozen=True)
-class Cell:
-    run: Run
+class Task:
+    """What a worker is asked to do with one sequence."""
+
+    source: int
+    """The place of the sequence's source in `Job.sources`."""
     sequence: str
     key: str
+
+    def perform(self, bench: "Bench", truth: Truth) -> object:
+        """Called in the worker. What it returns is the `answer` of the reply."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Cell(Task):
+    run: Run
     code: Sources
     """The plugins' source files as they were when the key was made."""
+
+    def perform(self, bench: "Bench", truth: Truth) -> "Finished":
+        return bench.run(self, truth)
+
+
+@dataclass(frozen=True)
+class Source:
+    """What a worker needs to open a source."""
+
+    path: Path | None
+    dataset: Spec | None
+    sequence: tuple[str, ...]
+    plugin: tuple[Path, ...]
 
 
 @dataclass(frozen=True)
 class Job:
-    """What all the cells of a study share."""
+    """What all the tasks of a command share."""
 
-    source: Path | None
-    dataset: Spec | None
-    sequence: tuple[str, ...]
-    plugin: tuple[Path, ...]
+    sources: tuple[Source, ...]
     out: Path
     cwd: Path
     contended: bool = False
@@ -63,7 +88,8 @@ class Failure:
 
 @dataclass(frozen=True)
 class Reply:
-    answer: Finished | Failure
+    answer: object
+    """What the task returned, or a `Failure`."""
     warnings: tuple[str, ...] = ()
 
 

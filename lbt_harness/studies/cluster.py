@@ -5,14 +5,15 @@ import logging
 import os
 import threading
 import time
-from collections.abc import Iterator, Mapping
+import uuid
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from lbt_harness.errors import HarnessError, UsageError, describe
-from lbt_harness.studies.cell import Cell, Failure, Job, Reply
-from lbt_harness.studies.pool import Replies, Worker
+from lbt_harness.studies.cell import Failure, Job, Reply, Task
+from lbt_harness.studies.pool import AnyTask, Replies, Truths, Worker
 
 if TYPE_CHECKING:
     from distributed import Client, Future
@@ -21,7 +22,33 @@ POLL_SECONDS = 1
 _DASK_THREAD = threading.local()
 
 
-def run_on_dask(job: Job, cells: list[Cell], truths: Mapping[str, bytes], address: str) -> Replies:
+class Cluster:
+    """A connection to a scheduler. Each sequence's ground truth is sent once."""
+
+    def __init__(self, job: Job, client: "Client", address: str) -> None:
+        self._job = replace(job, contended=True)  # Nothing is known of what else its machines are doing.
+        self._client = client
+        self._address = address
+        self._truths: dict[tuple[int, str], Future] = {}
+
+    def run(self, tasks: list[AnyTask], truths: Truths) -> Replies[AnyTask]:
+        import distributed
+
+        client = self._client
+        for sequence in truths.keys() - self._truths.keys():
+            self._truths[sequence] = client.submit(bytes, truths[sequence], pure=False)
+        waiting = {}
+        for task in tasks:
+            key = f"{type(task).__name__.lower()}-{uuid.uuid4().hex}"
+            truth = self._truths[task.source, task.sequence]
+            waiting[client.submit(_on_dask, self._job, task, truth, client.id, key=key)] = task
+        for future in distributed.as_completed(waiting, loop=client.loop):
+            yield waiting.pop(future), _reply(future, self._address)
+            future.release()
+
+
+@contextmanager
+def connected(job: Job, address: str) -> Iterator[Cluster]:
     try:
         import distributed
     except ImportError:
@@ -34,16 +61,7 @@ def run_on_dask(job: Job, cells: list[Cell], truths: Mapping[str, bytes], addres
     with _without_cancellations(), client:
         threading.Thread(target=_report_absence, args=(client, address, finished), daemon=True).start()
         try:
-            job = replace(job, contended=True)  # Nothing is known of what else its machines are doing.
-            truth_futures = {name: client.submit(bytes, truth, pure=False) for name, truth in truths.items()}
-            waiting = {}
-            for cell in cells:
-                key = f"cell-{cell.key}-{job.token}"
-                future = client.submit(_on_dask, job, cell, truth_futures[cell.sequence], client.id, key=key)
-                waiting[future] = cell
-            for future in distributed.as_completed(waiting, loop=client.loop):
-                yield waiting.pop(future), _reply(future, address)
-                future.release()
+            yield Cluster(job, client, address)
         finally:
             finished.set()
 
@@ -91,7 +109,7 @@ def _report_absence(client: "Client", address: str, finished: threading.Event) -
             finished.wait(POLL_SECONDS)
 
 
-def _on_dask(job: Job, cell: Cell, truth: bytes, study_client_id: str) -> Reply:
+def _on_dask(job: Job, task: Task, truth: bytes, study_client_id: str) -> Reply:
     import distributed
 
     worker = getattr(_DASK_THREAD, "worker", None)
@@ -102,7 +120,7 @@ def _on_dask(job: Job, cell: Cell, truth: bytes, study_client_id: str) -> Reply:
         worker = Worker(job, thread_count=int(os.environ.get("OMP_NUM_THREADS") or 1))
         _DASK_THREAD.worker = worker
         threading.Thread(target=_close_after, args=(study_client_id, client, worker), daemon=True).start()
-    return worker.run(cell, truth)
+    return worker.run(task, truth)
 
 
 def _close_after(study_client_id: str, client: "Client", worker: Worker) -> None:

@@ -18,8 +18,10 @@ from lbt_harness.studies.watched import Watched
 
 
 class Grid:
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Plan, source: int = 0) -> None:
         self.plan = plan
+        self.source = source
+        """Its place among the sources of the command. A study has one."""
         self.registry = Registry(plan.plugin)
         self.dataset, found = open_source(self.registry, plan.source, plan.dataset, plan.sequence)
         self.sequences = {sequence.name: sequence for sequence in found}

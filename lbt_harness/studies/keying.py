@@ -51,7 +51,7 @@ class Keys:
             cached = run.settings.cache or not reads_images
             replay = self._replay(recipe, sequence)
             key = digest([self._base, self._sequences[name], options, frames, plugins, cached, replay])
-            cells.append(Cell(run, name, key, self._code([*choices, self.grid.dataset])))
+            cells.append(Cell(self.grid.source, name, key, run, self._code([*choices, self.grid.dataset])))
         return cells
 
     def stored(self, cell: Cell, store: Store) -> CellRecord | None:

@@ -15,11 +15,12 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from queue import LifoQueue
+from typing import TypeVar
 
 import cloudpickle
 
 from lbt_harness.kit.devices import threads
-from lbt_harness.studies.cell import Cell, Failure, Job, Reply
+from lbt_harness.studies.cell import Failure, Job, Reply, Task
 
 _THREAD_LIMITS = (
     "OMP_NUM_THREADS",
@@ -34,7 +35,10 @@ _WARDEN = [sys.executable, "-I", "-S", str(Path(__file__).with_name("warden.py")
 _SECONDS_TO_EXIT = 5
 _SIGKILL = 9
 
-Replies = Generator[tuple[Cell, Reply], None, None]
+AnyTask = TypeVar("AnyTask", bound=Task)
+Replies = Generator[tuple[AnyTask, Reply], None, None]
+Truths = Mapping[tuple[int, str], bytes]
+"""Pickled ground truth, by source and sequence."""
 
 
 class _Process:
@@ -42,7 +46,7 @@ class _Process:
 
     def __init__(self, job: Job, environment: Mapping[str, str]) -> None:
         self.job = job
-        self.sequences_sent: set[str] = set()
+        self.sequences_sent: set[tuple[int, str]] = set()
         """Those whose ground truth it has."""
         pipe = subprocess.PIPE
         self._worker = subprocess.Popen(
@@ -51,12 +55,13 @@ class _Process:
         self._warden = subprocess.Popen([*_WARDEN, str(self._worker.pid)], stdin=pipe, start_new_session=True)
         self._ending = threading.Lock()
 
-    def run(self, cell: Cell, truth: bytes) -> Reply:
+    def run(self, task: Task, truth: bytes) -> Reply:
         assert self._worker.stdin and self._worker.stdout
-        new_truth = None if cell.sequence in self.sequences_sent else truth
-        self.sequences_sent.add(cell.sequence)
+        sequence = (task.source, task.sequence)
+        new_truth = None if sequence in self.sequences_sent else truth
+        self.sequences_sent.add(sequence)
         # Pickled twice, so that a request that fails to load fails its cell and leaves the pipe in order.
-        request = cloudpickle.dumps((self.job, cell, new_truth))
+        request = cloudpickle.dumps((self.job, task, new_truth))
         try:
             pickle.dump(request, self._worker.stdin)
             self._worker.stdin.flush()
@@ -93,7 +98,7 @@ class Worker:
         self._starting = threading.Lock()
         self._process: _Process | None = _Process(job, self._environment)
 
-    def run(self, cell: Cell, truth: bytes) -> Reply:
+    def run(self, task: Task, truth: bytes) -> Reply:
         with self._starting:
             if self.closed:
                 return Reply(Failure("the study has ended"))
@@ -101,12 +106,12 @@ class Worker:
                 self._process = _Process(self.job, self._environment)
             process = self._process
         ran_other_cells = bool(process.sequences_sent)
-        reply = process.run(cell, truth)
+        reply = process.run(task, truth)
         if isinstance(reply.answer, Failure):
             process.end()
             self._process = None
             if ran_other_cells and reply.answer.out_of_memory:  # An earlier cell may be what filled it.
-                return self.run(cell, truth)
+                return self.run(task, truth)
         return reply
 
     def close(self) -> None:
@@ -129,21 +134,21 @@ def started(job: Job, count: int) -> Iterator[list[Worker]]:
             worker.close()
 
 
-def run_here(workers: list[Worker], cells: list[Cell], truths: Mapping[str, bytes]) -> Replies:
+def run_here(workers: list[Worker], tasks: list[AnyTask], truths: Truths) -> Replies[AnyTask]:
     idle: LifoQueue[Worker] = LifoQueue()
     for worker in workers:
         idle.put(worker)
 
-    def run(cell: Cell) -> tuple[Cell, Reply]:
+    def run(task: AnyTask) -> tuple[AnyTask, Reply]:
         worker = idle.get()
         try:
-            return cell, worker.run(cell, truths[cell.sequence])
+            return task, worker.run(task, truths[task.source, task.sequence])
         finally:
             idle.put(worker)
 
     pool = ThreadPoolExecutor(len(workers))
     try:
-        for future in as_completed([pool.submit(run, cell) for cell in cells]):
+        for future in as_completed([pool.submit(run, task) for task in tasks]):
             yield future.result()
     finally:
         pool.shutdown(wait=False, cancel_futures=True)

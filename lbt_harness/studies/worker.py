@@ -11,7 +11,7 @@ from lbt_harness.contracts import Truth
 from lbt_harness.errors import describe
 from lbt_harness.setup.keys import reads
 from lbt_harness.studies.bench import Bench
-from lbt_harness.studies.cell import Failure, Finished, Reply
+from lbt_harness.studies.cell import Failure, Reply
 from lbt_harness.studies.messages import Collector
 
 
@@ -30,19 +30,19 @@ def main() -> None:
     collector = Collector()
     logging.getLogger("lbt_harness").addHandler(collector)
     reads.watch()  # A class that was passed from Python is imported as its request is read.
-    bench = None
-    truths: dict[str, Truth] = {}
+    benches: dict[int, Bench] = {}
+    truths: dict[tuple[int, str], Truth] = {}
     while True:
         request = pickle.load(requests)
-        answer: Finished | Failure
+        answer: object
         try:
-            job, cell, truth = pickle.loads(request)
-            if bench is None:
-                bench = Bench(job)
-            if truth is not None:  # It comes with a sequence's first cell alone.
+            job, task, truth = pickle.loads(request)
+            if task.source not in benches:
+                benches[task.source] = Bench(job, job.sources[task.source])
+            if truth is not None:  # It comes with a sequence's first task alone.
                 # Loaded after the bench has run the plugin files, which may define its protocol.
-                truths[cell.sequence] = pickle.loads(truth)
-            answer = bench.run(cell, truths[cell.sequence])
+                truths[task.source, task.sequence] = pickle.loads(truth)
+            answer = task.perform(benches[task.source], truths[task.source, task.sequence])
         except Exception as error:
             message = describe(error)
             out_of_memory = "MemoryError" in message or "out of memory" in message
