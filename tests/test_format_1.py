@@ -26,10 +26,10 @@ def saved(path):
 
 
 def assert_same_figures(now, then):
-    assert now["combined"] == pytest.approx(then["combined"])
+    assert {key: now["combined"][key] for key in then["combined"]} == pytest.approx(then["combined"])
     assert now["classes"].keys() == then["classes"].keys() == {"person", "cart"}
     for name, figures in then["classes"].items():
-        assert now["classes"][name] == pytest.approx(figures)
+        assert {key: now["classes"][name][key] for key in figures} == pytest.approx(figures)
 
 
 def test_a_run_scores_as_it_did_and_its_command_can_be_repeated():

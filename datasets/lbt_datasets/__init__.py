@@ -6,6 +6,7 @@ from lbt_harness import Register, hookimpl
 @hookimpl
 def register_datasets(register: Register) -> None:
     register("demo", f"{__name__}.demo:Demo", default=True)
+    register("kitti", f"{__name__}.benchmarks.kitti:Kitti")
     register("detrac", f"{__name__}.detrac:Detrac")
     register("motchallenge", f"{__name__}.motchallenge:MotChallenge")
     register("video", f"{__name__}.video:Video")

@@ -76,6 +76,10 @@ def _show_figures(summary: Summary, title: str, notes: Iterable[str]) -> None:
     if len(lines) > 1:
         lines.append(("combined", summary.combined))
     lines += [(f"  {name}", figures) for name, figures in summary.classes.items()]
+    lines += [(f"  {name} (group)", figures) for name, figures in (summary.class_groups or {}).items()]
+    if summary.class_averaged:
+        lines.append(("class-averaged", summary.class_averaged))
+        lines.append(("detection-averaged", summary.detection_averaged))
     rows = []
     for name, figures in lines:
         values = [getattr(figures, column) if figures else None for column in COLUMNS]

@@ -26,7 +26,10 @@ class Sequence:
     """Width and height of the images, where known."""
     has_images: bool = False
     class_names: Mapping[int, str] = {}
-    """The classes that are scored, by id. A detector reports these ids for these names."""
+    """The classes that are scored, by id. A detector reports these ids for these names.
+
+    Under a protocol by class it may name others too, whose results are then passed over.
+    """
     detector: str | None = None
     """The detector to use when the user names none, such as `public` where detections are stored."""
     siblings: tuple["Sequence", ...] = ()
@@ -57,6 +60,20 @@ class Sequence:
     def detections(self, name: str | None = None) -> Table:
         """Stored detections with their scores as stored: the default set, or the one called `name`."""
         raise InputError(f"{self.name} has no stored detections; choose another --detector")
+
+    def results_file(self, path: Path) -> Path | None:
+        """The file with its results, if the data set has its own way of keeping them in `path`, a folder or a file.
+
+        With None, they are looked for under the sequence's name.
+        """
+        return None
+
+    def results(self, file: Path, first_frame: int | None = None) -> Table | None:
+        """Results in the data set's own layout, with its class numbers. None if `file` has another layout.
+
+        `first_frame` is the number that they give to the first frame, if the user has stated it.
+        """
+        return None
 
     def files(self) -> list[Path]:
         """Every file that the sequence is read from. A study watches them for changes, and no output replaces one."""

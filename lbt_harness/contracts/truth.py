@@ -1,6 +1,6 @@
 """A sequence's ground truth, and the protocol by which its data set scores results against it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import ClassVar
 
@@ -29,7 +29,12 @@ class Protocol:
     """Results that match ground truth of these classes are removed before scoring."""
 
     by_class: ClassVar[bool] = False
-    """Whether the rules are applied anew for the score of each of the `classes`, to that class's results alone."""
+    """Whether the rules are applied anew for the score of each of the `classes`, to that class's results alone.
+
+    The score of all objects is then that of the classes pooled, and results of other classes are passed over.
+    """
+    groups: ClassVar[Mapping[str, tuple[int, ...]]] = {}
+    """Under rules by class, sets of classes that are also reported pooled, by name."""
 
     def __post_init__(self) -> None:
         if self.by_class and not self.classes:

@@ -7,50 +7,35 @@ from lbt_harness.scoring.feed import evaluate
 from lbt_harness.scoring.fit.agreement import MATCH
 from lbt_harness.scoring.fit.classes import NONE, Claims, truth_name
 from lbt_harness.scoring.pairs import Pairs
-from lbt_harness.scoring.protocol import prepared
 from lbt_harness.storage.records.scores import ClassScores, Raw
 
 
-def score_classes(
-    pairs: Pairs, truth: Truth, results: Table, indices: Array, claims: Claims, checked: bool
-) -> ClassScores:
+def score_classes(pairs: Pairs, truth: Truth, claims: Claims, checked: bool) -> ClassScores:
     """A result without a class counts for the class that it matches, and against every class if it matches none.
 
-    `pairs` are what the protocol leaves of the `results` at `indices` for the score of all classes together. If
+    `pairs` are what the protocol leaves for the score of all classes together. If
     `checked`, evidence is gathered on whether the results number their classes as the ground truth does.
     """
     sequence = claims.sequence
     protocol = truth.protocol
     given = pairs.results.classes
-    labelled = np.unique(pairs.truth.classes).tolist()
 
-    is_matched, matched_class = _matches(pairs, labelled)
+    is_matched, matched_class = matched_classes(pairs)
     classless = claims.claiming(given, NONE)
     against_all = classless & ~is_matched
     no_objects = np.zeros(len(pairs.truth), bool)
 
-    def classless_for(number: int) -> Array:
-        return against_all | (classless & is_matched & (matched_class == number))
-
     classes: dict[str, Raw | None] = {}
-    if protocol.by_class and protocol.classes:
-        numbers = {truth_name(sequence, number): number for number in protocol.classes}
-        for name, number in numbers.items():
-            claiming = results[claims.claiming(results.classes, name)]
-            class_results = Table.join([claiming, pairs.results[classless_for(number)]])
-            class_pairs, _ = prepared(truth, class_results, indices, for_class=number)
-            classes[name] = evaluate(class_pairs, protocol.iou)
-    else:
-        numbers = {truth_name(sequence, number): number for number in labelled}
-        claimed = {claims.claim(number) for number in np.unique(given).tolist()} - {NONE}
-        for name in [*numbers, *sorted(claimed - numbers.keys())]:
-            objects = no_objects
-            counted = claims.claiming(given, name) | against_all
-            if name in numbers:
-                objects = pairs.truth.classes == numbers[name]
-                counted |= classless_for(numbers[name])
-            is_everything = objects.all() and counted.all()
-            classes[name] = None if is_everything else evaluate(pairs.keep(objects, counted), protocol.iou)
+    numbers = {truth_name(sequence, number): number for number in np.unique(pairs.truth.classes).tolist()}
+    claimed = {claims.claim(number) for number in np.unique(given).tolist()} - {NONE}
+    for name in [*numbers, *sorted(claimed - numbers.keys())]:
+        objects = no_objects
+        counted = claims.claiming(given, name) | against_all
+        if name in numbers:
+            objects = pairs.truth.classes == numbers[name]
+            counted |= classless & is_matched & (matched_class == numbers[name])
+        is_everything = objects.all() and counted.all()
+        classes[name] = None if is_everything else evaluate(pairs.keep(objects, counted), protocol.iou)
 
     evidence = claims.evidence(given, given[is_matched], matched_class[is_matched]) if checked else []
     known = {*sequence.class_names, *np.unique(truth.scored().classes).tolist(), *_unscored(pairs.results, truth)}
@@ -64,9 +49,10 @@ def score_classes(
     )
 
 
-def _matches(pairs: Pairs, labelled: list[int]) -> tuple[Array, Array]:
+def matched_classes(pairs: Pairs) -> tuple[Array, Array]:
     """For each result, whether it matches an object, and the class of that object."""
     count = len(pairs.results)
+    labelled = np.unique(pairs.truth.classes)
     if len(labelled) == 1:  # No choice between objects is needed, which saves an assignment in each frame.
         is_matched = Pairs(pairs.results, pairs.truth).best_ious() >= MATCH
         return is_matched, np.full(count, labelled[0])

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lbt_harness.errors import UsageError, suggest
-from lbt_harness.scoring.feed import metrics
+from lbt_harness.scoring.feed import Fields, metrics
 from lbt_harness.scoring.fit.numbering import require_same_classes
 from lbt_harness.storage.records.scores import ClassScores, Figures, Raw, SequenceScore, Summary
 
@@ -17,23 +17,41 @@ def summarise(scores: Mapping[str, SequenceScore]) -> Summary:
     by_class = [score.by_class for score in scores.values()]
     labelled = list(dict.fromkeys(name for each in by_class for name in each.labelled_classes))
     _require_classes_fit(by_class, labelled)
-    classes = {}
-    if len(labelled) > 1:
-        classes = {name: figures(pool(score.of_class(name) for score in scores.values())) for name in labelled}
-    return Summary(
+    summary = Summary(
         sequences={name: replace(figures(score.all), removed=score.removed) for name, score in scores.items()},
         combined=figures(pool(score.all for score in scores.values())),
-        classes=classes,
+        classes={},
+    )
+    if len(labelled) < 2:
+        return summary
+
+    classes = {name: pool(score.of_class(name) for score in scores.values()) for name in labelled}
+    groups = {
+        group: figures(pool(classes[name] for name in members)) for group, members in by_class[0].class_groups.items()
+    }
+    return replace(
+        summary,
+        classes={name: figures(raw) for name, raw in classes.items()},
+        class_averaged=figures(_class_average(classes.values())),
+        detection_averaged=figures(pool(classes.values())),
+        class_groups=groups or None,
     )
 
 
 def pool(raws: Iterable[Raw]) -> Raw:
+    """Sequences, or classes: TrackEval's average over detections is the same sum."""
     raws = list(raws)
-    pooled = {}
-    for name, metric in metrics().items():
-        sequences = [{key: np.asarray(value) for key, value in raw[name].items()} for raw in raws]
-        pooled[name] = metric.combine_sequences(dict(enumerate(sequences)))
-    return pooled
+    return {name: metric.combine_sequences(_fields(raws, name)) for name, metric in metrics().items()}
+
+
+def _class_average(raws: Iterable[Raw]) -> Raw:
+    raws = list(raws)
+    return {name: metric.combine_classes_class_averaged(_fields(raws, name)) for name, metric in metrics().items()}
+
+
+def _fields(raws: list[Raw], metric: str) -> dict[int, Fields]:
+    """One metric's results, with arrays again where they were stored as lists."""
+    return {place: {key: np.asarray(value) for key, value in raw[metric].items()} for place, raw in enumerate(raws)}
 
 
 def figures(raw: Raw) -> Figures:
@@ -54,6 +72,11 @@ def figures(raw: Raw) -> Figures:
         PT=int(clear["PT"]),
         ML=int(clear["ML"]),
         TP=int(clear["CLR_TP"]),
+        DetRe=_percent(hota["DetRe"]),
+        DetPr=_percent(hota["DetPr"]),
+        AssRe=_percent(hota["AssRe"]),
+        AssPr=_percent(hota["AssPr"]),
+        LocA=_percent(hota["LocA"]),
     )
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lbt_harness.contracts import Array, Comparison, Table, Truth
+from lbt_harness.contracts import NO_CLASS, Array, Comparison, Table, Truth
 from lbt_harness.scoring.pairs import Pairs
 
 ALWAYS_COUNTED = ("distractors", "ignored_regions")
@@ -15,11 +15,15 @@ def prepared(
     """What is scored on the frames at `indices`, and how many results each rule removed.
 
     With `for_class`, it is for the score of that class of the ground truth, and `results` are those that claim it.
+    A protocol by class passes over the results of classes that it does not score.
     """
     protocol = truth.protocol
     is_candidate = np.isin(truth.table.frames, indices) & protocol.candidates(truth.table, for_class)
     objects = truth.table[is_candidate]
-    results = results[np.isin(results.frames, indices)]
+    is_judged = np.isin(results.frames, indices)
+    if protocol.by_class and protocol.classes:
+        is_judged &= np.isin(results.classes, (NO_CLASS, *protocol.classes))
+    results = results[is_judged]
     pairs = Pairs(objects, results)
     comparison = Comparison(truth, for_class, objects, results, matched_to=pairs.matched_to)
 

@@ -1,10 +1,12 @@
 """Scores one sequence: the check of fit, the data set's rules, then TrackEval."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from lbt_harness.contracts import Array, Sequence, Table, Truth
 from lbt_harness.errors import InputError
 from lbt_harness.scoring.by_class import score_classes
+from lbt_harness.scoring.class_rules import score_by_class_rules
 from lbt_harness.scoring.feed import evaluate
 from lbt_harness.scoring.fit import Subject, check_fit
 from lbt_harness.scoring.fit.classes import DROP, Claims
@@ -31,19 +33,29 @@ def score_sequence(
     claims = Claims(sequence, class_names, options.class_map or {})
     if options.class_map:
         results = results[~claims.claiming(results.classes, DROP)]
-    pairs, removed = prepared(truth, results, fit.indices)
-    if not len(pairs.truth):
-        raise InputError(f"{sequence.name}: no ground truth is left to score in the frames that are kept")
+    checked = not options.as_is
     try:
-        overall = evaluate(pairs, truth.protocol.iou)
+        if truth.protocol.by_class:
+            score = score_by_class_rules(truth, results, fit.indices, claims, checked)
+        else:
+            score = _score_together(truth, results, fit.indices, claims, checked)
     except InputError as error:
         raise InputError(f"{sequence.name}: {error}") from error
-    by_class = score_classes(pairs, truth, results, fit.indices, claims, checked=not options.as_is)
+    return replace(score, notes=fit.notes + score.notes)
+
+
+def _score_together(truth: Truth, results: Table, indices: Array, claims: Claims, checked: bool) -> SequenceScore:
+    """The rules are applied once, whatever the classes, and each class is scored on what they leave."""
+    pairs, removed = prepared(truth, results, indices)
+    if not len(pairs.truth):
+        raise InputError("no ground truth is left to score in the frames that are kept")
+    overall = evaluate(pairs, truth.protocol.iou)
+    by_class = score_classes(pairs, truth, claims, checked)
     return SequenceScore(
         all=overall,
         by_class=by_class,
         removed=removed,
         protocol=ProtocolRecord.of(truth.protocol),
-        scored_frames=len(fit.indices),
-        notes=fit.notes + claims.unreachable(by_class.labelled_classes, pairs.results.classes),
+        scored_frames=len(indices),
+        notes=claims.unreachable(by_class.labelled_classes, pairs.results.classes),
     )

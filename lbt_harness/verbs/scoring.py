@@ -15,6 +15,7 @@ from lbt_harness.formats import mot
 from lbt_harness.formats.boxes import BoxForm
 from lbt_harness.formats.folders import results_file
 from lbt_harness.scoring.options import ScoreOptions
+from lbt_harness.scoring.own_layout import read_own_layout
 from lbt_harness.scoring.saved import SavedRun, SavedSequence
 from lbt_harness.setup.choice import Spec
 from lbt_harness.setup.registry import Registry
@@ -129,7 +130,13 @@ def load_results(
     truth = load_truth(sequence)
     if truth is None:
         raise InputError(f"{sequence.name} has no ground truth; it belongs in gt/gt.txt")
-    table = rows if isinstance(rows, Table) else _read(rows, sequence, options)
+    own = read_own_layout(rows, sequence, options) if isinstance(rows, Path) else None
+    if own is not None:
+        table = own
+    elif isinstance(rows, Table):
+        table = rows
+    else:
+        table = _read(rows, sequence, options)
     # Late, so that bad input is refused at once.
     from lbt_harness.scoring.fit import Subject
     from lbt_harness.scoring.fit.renumbered import in_source_numbers
@@ -139,7 +146,7 @@ def load_results(
     tracked = saved.sequence(rows) if saved and isinstance(rows, Path) else None
     if saved and isinstance(rows, Table):
         tracked = SavedSequence(saved.settings, saved.sequences[sequence.name])
-    class_names = {}
+    class_names = {} if own is None else dict(sequence.class_names)
     if tracked:
         options = options.model_copy(update={"class_map": tracked.class_map(options)})
         class_names = tracked.class_names(sequence, options.class_map)
@@ -151,7 +158,10 @@ def load_results(
     else:
         sample = options.sample(sequence)
         table, notes = in_source_numbers(sequence, truth.table, table, sample, options)
-        subject = Subject("results", table, sample.indices, options.believed(), options.phase)
+        believed = options.believed()
+        if own is not None:  # The layout says how frames are numbered.
+            believed |= {"first_frame"}
+        subject = Subject("results", table, sample.indices, believed, options.phase)
     return Loaded(sequence, truth, table, sample, subject, class_names, options, notes)
 
 
@@ -175,7 +185,9 @@ def pair_with_results(sequences: list[Sequence], results: Rows) -> list[tuple[Se
     if not path.exists():
         raise UsageError(f"{results} does not exist")
     if path.is_dir():
-        return [(each, results_file(path, each.name)) for each in sequences]
+        return [(each, each.results_file(path) or results_file(path, each.name)) for each in sequences]
+    if held := [each for each in sequences if each.results_file(path)]:
+        return [(each, path) for each in held]
     of_that_name = [each for each in sequences if each.name == path.stem]
     return [(_only(of_that_name or sequences), path)]
 

@@ -43,6 +43,8 @@ class ClassScores(Record):
     mapped_classes: list[str]
     """The targets of `--class-map`."""
     class_evidence: list[ClassEvidence]
+    class_groups: dict[str, list[str]] = field(default_factory=dict)
+    """The classes that the protocol also reports pooled, by the name of their group."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,6 +88,12 @@ class Figures(Record):
     PT: int
     ML: int
     TP: int
+    # Results of release 0.1.0 lack these five.
+    DetRe: float | None = field(default=None, metadata=OPTIONAL)
+    DetPr: float | None = field(default=None, metadata=OPTIONAL)
+    AssRe: float | None = field(default=None, metadata=OPTIONAL)
+    AssPr: float | None = field(default=None, metadata=OPTIONAL)
+    LocA: float | None = field(default=None, metadata=OPTIONAL)
     removed: dict[str, int] | None = field(default=None, metadata=OPTIONAL)
     """For a single sequence, the number of results that each rule of the protocol removed."""
 
@@ -101,6 +109,12 @@ class Summary(Record):
     combined: FiguresIfScored
     classes: dict[str, Figures]
     """Empty unless the ground truth has several."""
+    class_averaged: Figures | None = field(default=None, metadata=OPTIONAL)
+    """Each rate is the mean over `classes`, and each count their sum."""
+    detection_averaged: Figures | None = field(default=None, metadata=OPTIONAL)
+    """The `classes` pooled, so that each weighs as much as it has boxes."""
+    class_groups: dict[str, Figures] | None = field(default=None, metadata=OPTIONAL)
+    """The same for each group of classes that the benchmark has."""
 
     def to_dict(self) -> Json:
         result = super().to_dict()

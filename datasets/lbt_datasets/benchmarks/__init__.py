@@ -1,0 +1,1 @@
+"""The benchmarks that have layouts and scoring rules of their own."""

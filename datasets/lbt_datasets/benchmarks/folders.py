@@ -1,0 +1,24 @@
+"""Finding a benchmark's folders, wherever its archives were unpacked."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+MOST_ENTRIES = 500
+"""A folder with more holds frames or sequences, and none of the folders that a download is known by."""
+
+
+def folders_below(source: Path, depth: int) -> Iterator[Path]:
+    """`source` and the folders in it that are not hidden, to `depth` levels."""
+    if not source.is_dir():
+        return
+    yield source
+    if not depth or not os.access(source, os.R_OK):
+        return
+    with os.scandir(source) as listing:
+        entries = [entry for _, entry in zip(range(MOST_ENTRIES + 1), listing, strict=False)]
+    if len(entries) > MOST_ENTRIES:
+        return
+    for name in sorted(entry.name for entry in entries if entry.is_dir()):
+        if not name.startswith(".") and name != "__MACOSX":
+            yield from folders_below(source / name, depth - 1)
