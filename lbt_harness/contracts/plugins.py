@@ -116,6 +116,8 @@ class Embedder(Perceiver):
     """Adds cues to a frame's detections: embeddings, or any other."""
 
     supplies: frozenset[str] = frozenset({"embedding"})
+    compares_boxes: bool = False
+    """True if a box's cue depends on the frame's other boxes. It is then not shown those that `--threshold` drops."""
 
     def embed(self, detections: Detections, frame: Frame) -> Mapping[str, Array]:
         """Each supplied cue by name. Called on every detected frame, in order."""
@@ -149,6 +151,8 @@ class Tracker(Plugin):
     metric: Literal["iou", "distance"] = "iou"
     detector: str | None = None
     """The detector to use when the user names none, before the sequence's own."""
+    embedder: str | None = None
+    """The embedder to add whenever images are decoded for another plugin, unless its cues have another source."""
     offline: bool = False
     """True if `finish` looks at later frames. Every result says so."""
     stored_boxes: Table | None = None

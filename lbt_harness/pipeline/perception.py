@@ -34,8 +34,10 @@ class Perception:
             self._joint = Stage(recipe.tracker, "embed" if self._detector else "detect", recipe, context, call)
         self.stages: list[Stage[Any]] = [stage for stage in (self._detector, self._joint) if stage]
         supplied = frozenset(cue for stage in self.stages for cue in stage.capabilities.supplies)
+        is_decoded = any(stage.capabilities.needs_images for stage in self.stages)
         self._embedders: list[Stage[Embedder]] = [
-            Stage(choice, "embed", recipe, context, call) for choice in recipe.suppliers(supplied, context.sequence)
+            Stage(choice, "embed", recipe, context, call)
+            for choice in recipe.suppliers(supplied, context.sequence, is_decoded)
         ]
         self.stages += self._embedders
         self.sources = {
@@ -93,6 +95,9 @@ class Perception:
             observation = self._usable(self._observed_jointly(self._joint, observation, frame), frame)
         assert observation is not None
         for stage in self._embedders:
+            if stage.plugin.compares_boxes and not is_filtered:
+                observation = self._above_threshold(observation)
+                is_filtered = True
             observation = self._usable(self._refined(stage, observation, frame), frame)
 
         cues = observation.detections.cues

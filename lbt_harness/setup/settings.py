@@ -97,15 +97,37 @@ class Recipe:
         wanted = self.tracker.capabilities(sequence).wanted
         return [choice for choice in self.embedders if choice.capabilities(sequence).supplies & wanted]
 
-    def suppliers(self, supplied: frozenset[str], sequence: Sequence | None = None) -> list[Choice[Embedder]]:
-        """The useful embedders, and a default one for each needed cue that neither they nor `supplied` cover."""
+    def preferred_embedder(self, sequence: Sequence | None) -> Choice[Embedder] | None:
+        """The one that the tracker names, unless the user has turned it off by naming one that supplies nothing."""
+        spec = self.tracker.entry.plugin.embedder
+        if not spec or any(not choice.capabilities(sequence).supplies for choice in self.embedders):
+            return None
+        return self.registry.choose("embedder", spec)
+
+    def suppliers(
+        self, supplied: frozenset[str], sequence: Sequence | None = None, is_decoded: bool = False
+    ) -> list[Choice[Embedder]]:
+        """The useful embedders, the tracker's own, and a default one for each needed cue that is still lacking.
+
+        `supplied` are the detector's cues, and `is_decoded` says that it needs images.
+        """
         embedders = self.useful_embedders(sequence)
+        preferred = self.preferred_embedder(sequence)
+        if preferred and (is_decoded or self._needs_images(embedders, sequence)):
+            covered = supplied.union(*(choice.capabilities(sequence).supplies for choice in embedders))
+            if covered.isdisjoint(preferred.capabilities(sequence).supplies):
+                embedders.append(preferred)
         tracker = self.tracker.capabilities(sequence)
         lacking = tracker.needs - tracker.supplies - supplied - {"images"}
         for cue in sorted(lacking):
             if not any(cue in choice.capabilities(sequence).supplies for choice in embedders):
                 embedders.append(self._default_supplier(cue, sequence))
         return embedders
+
+    def _needs_images(self, embedders: list[Choice[Embedder]], sequence: Sequence | None) -> bool:
+        """Whether the tracker, the localizer or one of `embedders` does."""
+        choices: list[Choice | None] = [self.tracker, self.localizer, *embedders]
+        return any(choice.capabilities(sequence).needs_images for choice in choices if choice)
 
     def _default_supplier(self, cue: str, sequence: Sequence | None) -> Choice[Embedder]:
         for entry in self.registry.defaults("embedder"):

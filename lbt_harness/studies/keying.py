@@ -46,6 +46,8 @@ class Keys:
             tracks_more_than_it_scores = run.role == "reference" and sample.stride > 1
             frames = [sample.stride, object_digest(sample.indices), tracks_more_than_it_scores]
             plugins = [self._identity(choice) for choice in choices]
+            if preferred := recipe.preferred_embedder(sequence):
+                plugins.append(f"if decoded, {preferred}")  # A cell that used it has its code among the evidence.
             # Without the cache, each cell pays for its own detections, and so has other seconds.
             reads_images = any(choice.capabilities(sequence).needs_images for choice in choices)
             cached = run.settings.cache or not reads_images

@@ -10,3 +10,4 @@ def register_embedders(register: Register) -> None:
     register("flow", f"{__name__}.motion:FlowDisplacement", default=True)
     register("localizer", f"{__name__}.motion:Propagation", default=True)
     register("camera", f"{__name__}.motion:CameraMotion", default=True)
+    register("none", f"{__name__}.none:NoEmbedder")
