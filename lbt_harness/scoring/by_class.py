@@ -3,6 +3,7 @@
 import numpy as np
 
 from lbt_harness.contracts import NO_CLASS, Array, Table, Truth
+from lbt_harness.scoring.compared import Compared
 from lbt_harness.scoring.feed import evaluate
 from lbt_harness.scoring.fit.agreement import MATCH
 from lbt_harness.scoring.fit.classes import NONE, Claims, truth_name
@@ -10,7 +11,7 @@ from lbt_harness.scoring.pairs import Pairs
 from lbt_harness.storage.records.scores import ClassScores, Raw
 
 
-def score_classes(pairs: Pairs, truth: Truth, claims: Claims, checked: bool) -> ClassScores:
+def score_classes(pairs: Pairs, truth: Truth, claims: Claims, checked: bool, compared: Compared) -> ClassScores:
     """A result without a class counts for the class that it matches, and against every class if it matches none.
 
     `pairs` are what the protocol leaves for the score of all classes together. If
@@ -35,13 +36,16 @@ def score_classes(pairs: Pairs, truth: Truth, claims: Claims, checked: bool) -> 
             objects = pairs.truth.classes == numbers[name]
             counted |= classless & is_matched & (matched_class == numbers[name])
         is_everything = objects.all() and counted.all()
-        classes[name] = None if is_everything else evaluate(pairs.keep(objects, counted), protocol.iou)
+        compared.classes[name] = pairs.keep(objects, counted)
+        classes[name] = None if is_everything else evaluate(compared.classes[name], protocol.iou)
+    of_no_class = pairs.keep(no_objects, against_all)
+    compared.other_classes = [of_no_class]
 
     evidence = claims.evidence(given, given[is_matched], matched_class[is_matched]) if checked else []
     known = {*sequence.class_names, *np.unique(truth.scored().classes).tolist(), *_unscored(pairs.results, truth)}
     return ClassScores(
         classes=classes,
-        other_classes=evaluate(pairs.keep(no_objects, against_all), protocol.iou),
+        other_classes=evaluate(of_no_class, protocol.iou),
         labelled_classes=list(numbers),
         known_classes=[truth_name(sequence, number) for number in sorted(known)],
         mapped_classes=sorted(claims.targets()),

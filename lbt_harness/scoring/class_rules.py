@@ -7,6 +7,7 @@ import numpy as np
 
 from lbt_harness.contracts import NO_CLASS, Array, Table, Truth
 from lbt_harness.scoring.by_class import matched_classes
+from lbt_harness.scoring.compared import Compared
 from lbt_harness.scoring.feed import evaluate
 from lbt_harness.scoring.fit.classes import NONE, Claims, truth_name
 from lbt_harness.scoring.fit.numbering import STRAY_MATCHES
@@ -19,7 +20,9 @@ from lbt_harness.storage.records.sequence import ProtocolRecord
 CLASSLESS = "results without a class count for the class that they match, and the main figures disregard class"
 
 
-def score_by_class_rules(truth: Truth, results: Table, indices: Array, claims: Claims, checked: bool) -> SequenceScore:
+def score_by_class_rules(
+    truth: Truth, results: Table, indices: Array, claims: Claims, checked: bool, compared: Compared
+) -> SequenceScore:
     """The score of all objects is that of the classes pooled, unless some results have no class.
 
     If `checked`, evidence is gathered on whether the results number their classes as the ground truth does.
@@ -38,6 +41,7 @@ def score_by_class_rules(truth: Truth, results: Table, indices: Array, claims: C
     if len(classless):
         pairs, removed_of_all = prepared(truth, scored, indices)
         overall = evaluate(pairs, protocol.iou)
+        compared.all = [pairs]
         is_classless = pairs.results.classes == NO_CLASS
         classless = pairs.results[is_classless]
         is_matched, matched_class = (column[is_classless] for column in matched_classes(pairs))
@@ -48,12 +52,17 @@ def score_by_class_rules(truth: Truth, results: Table, indices: Array, claims: C
         own = Table.join([scored[scored.classes == number], classless[~is_matched | (matched_class == number)]])
         class_pairs, removed_of_class = prepared(truth, own, indices, for_class=number)
         classes[name] = evaluate(class_pairs, protocol.iou)
+        compared.classes[name] = class_pairs
         removed.update(removed_of_class)
+    nothing = Pairs(truth.table[:0], scored[:0])
+    compared.other_classes = [nothing]
+    if overall is None:
+        compared.all = list(compared.classes.values())
 
     known = {*claims.sequence.class_names, *numbers.values()}
     by_class = ClassScores(
         classes=dict(classes),
-        other_classes=evaluate(Pairs(truth.table[:0], scored[:0]), protocol.iou),
+        other_classes=evaluate(nothing, protocol.iou),
         labelled_classes=list(numbers),
         known_classes=[truth_name(claims.sequence, number) for number in sorted(known)],
         mapped_classes=sorted(claims.targets()),

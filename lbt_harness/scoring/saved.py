@@ -25,6 +25,15 @@ class SavedRun:
     @classmethod
     def beside(cls, results: Path) -> Self | None:
         """The run that `results` is: its folder, the `data` in it, or a file in that."""
+        file = cls.file_beside(results)
+        if file is None:
+            return None
+        run = read_run(file)
+        return cls(run.request.settings, run.config.sequences)
+
+    @staticmethod
+    def file_beside(results: Path) -> Path | None:
+        """The `run.json` of that run."""
         folder = results.absolute().parent if results.is_file() else results.absolute()
         if folder.name == "data" and not (folder / "run.json").is_file():
             folder = folder.parent
@@ -32,8 +41,7 @@ class SavedRun:
             return None
         if not (folder / "run.json").is_file():
             return None
-        run = read_run(folder / "run.json")
-        return cls(run.request.settings, run.config.sequences)
+        return folder / "run.json"
 
     def completed(self, options: ScoreOptions) -> ScoreOptions:
         """With what the run was told about scoring, unless `options` says otherwise."""

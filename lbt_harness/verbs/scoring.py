@@ -29,6 +29,7 @@ from lbt_harness.storage.results import Result, versions
 from lbt_harness.support.progress import progress_bar
 
 if TYPE_CHECKING:
+    from lbt_harness.scoring.compared import Compared
     from lbt_harness.scoring.fit import Subject
 
 Rows = str | PathLike[str] | Array
@@ -108,11 +109,18 @@ class Loaded:
     options: ScoreOptions
     notes: list[str]
 
-    def score(self) -> tuple[ScoredSequenceRecord, SequenceScore]:
+    def score(self, compared: "Compared | None" = None) -> tuple[ScoredSequenceRecord, SequenceScore]:
         from lbt_harness.scoring.sequence import score_sequence
 
         score = score_sequence(
-            self.sequence, self.truth, self.table, self.sample.indices, self.subject, self.class_names, self.options
+            self.sequence,
+            self.truth,
+            self.table,
+            self.sample.indices,
+            self.subject,
+            self.class_names,
+            self.options,
+            compared,
         )
         record = ScoredSequenceRecord(
             sample=SampleRecord.of(self.sample),
