@@ -23,12 +23,14 @@ PROTOCOLS = {
         distractors=(PERSON_ON_VEHICLE, NON_MOTORIZED_VEHICLE, STATIC_PERSON, DISTRACTOR, REFLECTION),
     ),
     "DanceTrack": lbt.Protocol("DanceTrack"),
+    "SportsMOT": lbt.Protocol("SportsMOT"),
 }
 OFFICIAL_NAMES = {
     "MOT15": r"ADL-Rundle-\d|AVG-TownCentre|ETH-[A-Za-z]+\d?|KITTI-\d\d|PETS09-S2L\d|TUD-[A-Za-z]+|Venice-\d",
     "MOT17": r"MOT1[67]-\d\d(\b|_).*",
     "MOT20": r"MOT20-\d\d(\b|_).*",
     "DanceTrack": r"dancetrack\d{4}",
+    "SportsMOT": r"v_[\w-]{11}_c\d{3}",
 }
 
 

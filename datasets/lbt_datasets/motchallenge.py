@@ -26,7 +26,7 @@ class MotChallenge(lbt.Dataset):
     """MOTChallenge folders, from the root, a split or one sequence; or bare ground-truth files."""
 
     class Options(LabelledOptions):
-        protocol: Literal["auto", "plain", "MOT15", "MOT17", "MOT20", "DanceTrack"] = "auto"
+        protocol: Literal["auto", "plain", "MOT15", "MOT17", "MOT20", "DanceTrack", "SportsMOT"] = "auto"
         """The scoring rules. `auto` takes a benchmark's own for its official sequence names, and otherwise `plain`."""
         classes: tuple[int, ...] | None = None
         """Score only these ground-truth classes."""

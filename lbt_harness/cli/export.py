@@ -8,7 +8,11 @@ from lbt_harness.cli import options
 
 @click.command()
 @click.argument("folders", nargs=-1, required=True, type=options.PATH, metavar="FOLDER...")
-@click.option("--format", type=click.Choice(["motchallenge", "detrac"]), help="Default: motchallenge.")
+@click.option(
+    "--format",
+    type=click.Choice(["motchallenge", "detrac", "kitti", "bdd100k", "visdrone", "uavdt"]),
+    help="Default: that of KITTI, BDD100K, VisDrone or UAVDT for runs on them, and otherwise motchallenge.",
+)
 @click.option("--out", required=True, type=options.PATH, metavar="ZIP")
 @click.option("--private", is_flag=True, help="The detections are your own, so one result serves MOT17's three copies.")
 @click.option("--source", type=options.PATH, metavar="PATH", help="UA-DETRAC's labels, if they moved after the run.")

@@ -1,4 +1,6 @@
-"""The two ways in which benchmarks measure how far a box lies inside ignored regions."""
+"""The ways in which benchmarks measure how far a box lies inside ignored regions."""
+
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -7,17 +9,61 @@ from lbt_harness.contracts.arrays import Array, Table
 
 def share_inside(rows: Table, regions: Table) -> Array:
     """For each row, the greatest share of its area inside any one region of its frame, as in KITTI and BDD100K."""
-    areas = (rows.boxes[:, 2:] - rows.boxes[:, :2]).prod(axis=1)
+    areas = _areas(rows.boxes)
     overlaps = np.zeros(len(rows))
-    for frame in np.intersect1d(rows.frames, regions.frames):
-        span = rows.span(frame)
-        boxes = rows.boxes[span, None]
-        frame_regions = regions.boxes[regions.span(frame)]
-        top_left = np.maximum(boxes[..., :2], frame_regions[:, :2])
-        bottom_right = np.minimum(boxes[..., 2:], frame_regions[:, 2:])
-        intersections = (bottom_right - top_left).clip(min=0).prod(axis=2)
-        overlaps[span] = intersections.max(axis=1)
+    for places, region in _with_each_region(rows, regions):
+        overlaps[places] = np.maximum(overlaps[places], _intersections(rows.boxes[places], region))
     return np.divide(overlaps, areas, out=np.zeros(len(rows)), where=areas > np.finfo(float).eps)
+
+
+def strictly_inside(rows: Table, regions: Table) -> Array:
+    """The mask of rows that lie within one region of their frame and touch none of its edges, as in UAVDT."""
+    inside = np.zeros(len(rows), bool)
+    for places, region in _with_each_region(rows, regions):
+        boxes = rows.boxes[places]
+        inside[places] |= (boxes[:, :2] > region[:, :2]).all(1) & (boxes[:, 2:] < region[:, 2:]).all(1)
+    return inside
+
+
+def mostly_inside_by_frame(rows: Table, regions: Table) -> Array:
+    """As `mostly_inside`, with the regions of each row's own frame. This is VisDrone's rule."""
+    boxes = _pixels(rows.boxes)
+    largest = np.zeros(len(rows))
+    total = np.zeros(len(rows))
+    for places, region in _with_each_region(rows, regions):
+        overlaps = _intersections(boxes[places], _pixels(region))
+        largest[places] = np.maximum(largest[places], overlaps)
+        total[places] += overlaps
+    half = _areas(boxes) / 2
+    inside = (largest > 0) & (largest >= half)
+    # The area on the union is at least the largest overlap and at most their sum, which settles nearly every box.
+    for frame in np.unique(rows.frames[~inside & (total >= half)]):
+        span = rows.span(frame)
+        inside[span] = mostly_inside(rows.boxes[span], regions.boxes[regions.span(frame)])
+    return inside
+
+
+def _with_each_region(rows: Table, regions: Table) -> Iterator[tuple[Array, Array]]:
+    """For k = 1, 2, ...: the places of the rows whose frame has a k-th region, and that region's box for each."""
+    next_regions = regions.frames.searchsorted(rows.frames, "left")
+    stops = regions.frames.searchsorted(rows.frames, "right")
+    places = np.flatnonzero(next_regions < stops)
+    while len(places):
+        yield places, regions.boxes[next_regions[places]]
+        next_regions[places] += 1
+        places = places[next_regions[places] < stops[places]]
+
+
+def _areas(boxes: Array) -> Array:
+    return (boxes[:, 2] - boxes[:, 0]) * (boxes[:, 3] - boxes[:, 1])
+
+
+def _intersections(boxes: Array, others: Array) -> Array:
+    """The area that each box shares with the one in the same place."""
+    top_left = np.maximum(boxes[:, :2], others[:, :2])
+    bottom_right = np.minimum(boxes[:, 2:], others[:, 2:])
+    width, height = (bottom_right - top_left).clip(min=0).T
+    return width * height
 
 
 def mostly_inside(boxes: Array, regions: Array) -> Array:

@@ -1,11 +1,12 @@
 """The `motchallenge` format: a text file for each sequence, laid out as the benchmark's server wants."""
 
+import re
 from collections.abc import Mapping
 
 from lbt_harness.errors import UsageError
 from lbt_harness.exporting.notes import first_few
 from lbt_harness.exporting.saved import SavedSequence
-from lbt_harness.exporting.servers import Server, server_for
+from lbt_harness.exporting.servers import SPORTSMOT_NAME, SPORTSMOT_TEST, Server, server_for
 from lbt_harness.files import file_name
 
 
@@ -19,7 +20,7 @@ def lay_out(
     """
     server = server_for(sequences)
     if server is None:
-        return {f"{file_name(name)}.txt": each for name, each in sequences.items()}, []
+        return {f"{file_name(name)}.txt": each for name, each in sequences.items()}, _sportsmot_notes(sequences)
     notes = []
     is_submission = any(server.video(name) in server.test for name in sequences)
     if is_submission and server.detectors:
@@ -35,6 +36,17 @@ def lay_out(
             raise UsageError(f"{fault}; {_remedy(server, sequences)}, or pass --anyway")
         notes.append(f"The zip is no complete submission: {fault}.")
     return {f"{server.folder}{file_name(name)}.txt": each for name, each in sequences.items()}, notes
+
+
+def _sportsmot_notes(sequences: Mapping[str, SavedSequence]) -> list[str]:
+    """Its test sequences are known by having no labels."""
+    test = [name for name, each in sequences.items() if each.protocol is None and re.fullmatch(SPORTSMOT_NAME, name)]
+    if not test or len(test) == len(sequences) == SPORTSMOT_TEST:
+        return []
+    return [
+        f"SportsMOT's server wants its {SPORTSMOT_TEST} test sequences and no others, and the zip has {len(test)} "
+        f"without labels among {len(sequences)}."
+    ]
 
 
 def _with_copies(server: Server, sequences: Mapping[str, SavedSequence], private: bool) -> dict[str, SavedSequence]:

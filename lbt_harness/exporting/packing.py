@@ -6,12 +6,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from os import PathLike
 from pathlib import Path
-from typing import Literal
 
 from lbt_harness.contracts import Array
 from lbt_harness.errors import HarnessError, InputError, UsageError
-from lbt_harness.exporting import detrac, motchallenge
-from lbt_harness.exporting.notes import mixed_trackers, shortfalls
+from lbt_harness.exporting import benchmarks, detrac, motchallenge
+from lbt_harness.exporting.notes import first_few, mixed_trackers, shortfalls
 from lbt_harness.exporting.saved import SavedFolder, SavedRun, SavedSequence, read_folder
 from lbt_harness.files import atomic, file_name
 from lbt_harness.formats.mot import plain_text
@@ -22,6 +21,7 @@ from lbt_harness.storage.records.study import Axes
 Places = dict[str, dict[str, SavedSequence]]
 """The sequences in each folder of the zip, by name."""
 
+FORMATS = ("motchallenge", "detrac", *benchmarks.FORMATS)
 _READ = ("run.json", "results.json", "data/*.txt", "cells/*")
 
 
@@ -29,7 +29,7 @@ def export(
     folder: str | PathLike[str],
     *others: str | PathLike[str],
     out: str | PathLike[str],
-    format: Literal["motchallenge", "detrac"] = "motchallenge",
+    format: str | None = None,
     private: bool = False,
     source: str | PathLike[str] | None = None,
     anyway: bool = False,
@@ -37,13 +37,15 @@ def export(
 ) -> None:
     """Write the tracks in `folder`, and in the `others`, as one zip. Each of a study's runs gets a folder in it.
 
+    `format` is by default that of the benchmark that was tracked, and otherwise `motchallenge`.
     `private` says that the detections are not the benchmark's own. `source` is where UA-DETRAC's labels lie, if they
     have moved since the run. `anyway` packs what a server would refuse. Whatever the zip lacks is logged as a warning.
     """
     out = Path(out)
-    if format not in ("motchallenge", "detrac"):
-        raise UsageError(f"there is no format '{format}'; choose motchallenge or detrac")
+    if format is not None and format not in FORMATS:
+        raise UsageError(f"there is no format '{format}'; choose one of {', '.join(FORMATS)}")
     folders = [read_folder(Path(each)) for each in (folder, *others)]
+    format = format or _default_format(folders)
     read = (path for each in folders for pattern in _READ for path in each.path.glob(pattern))
     require_no_inputs([out], read)
     places = _places(folders, by_threshold=format == "detrac")
@@ -57,10 +59,20 @@ def export(
         if format == "detrac":
             regions, remarks = _ignored_regions(folders, Path(source) if source else None, anyway)
             _write_detrac(archive, places, regions)
+        elif format in benchmarks.FORMATS:
+            remarks = _write_benchmark(archive, places, format, anyway)
         else:
             remarks = _write_motchallenge(archive, places, private, anyway)
     for note in dict.fromkeys(notes + remarks):
         logging.getLogger(__name__).warning("%s", note)
+
+
+def _default_format(folders: list[SavedFolder]) -> str:
+    readers = {sequence.reader for folder in folders for run in folder.runs for sequence in run.sequences}
+    formats = {reader if reader in benchmarks.FORMATS else "motchallenge" for reader in readers}
+    if len(formats) > 1:
+        raise UsageError(f"the folders take the formats {' and '.join(sorted(formats))}; choose one with --format")
+    return formats.pop()
 
 
 def _places(folders: list[SavedFolder], by_threshold: bool) -> Places:
@@ -100,6 +112,21 @@ def _write_motchallenge(archive: zipfile.ZipFile, places: Places, private: bool,
         notes += remarks
         for path, sequence in sorted(files.items()):
             archive.writestr(place + path, plain_text(sequence.tracks()))
+    return notes
+
+
+def _write_benchmark(archive: zipfile.ZipFile, places: Places, name: str, anyway: bool) -> list[str]:
+    format = benchmarks.FORMATS[name]
+    notes: list[str] = []
+    left_out = []
+    for place, sequences in places.items():
+        notes += benchmarks.shortfalls(name, sequences, anyway)
+        for sequence in sequences.values():
+            table, classes = format.tracks(sequence)
+            left_out += classes
+            archive.writestr(place + file_name(sequence.name) + format.suffix, format.text(table, sequence))
+    if left_out:
+        notes.append(f"Tracks of classes that {format.benchmark} lacks are left out: {first_few(left_out)}.")
     return notes
 
 

@@ -3,14 +3,15 @@
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 
-from lbt_harness.contracts import Table
+from lbt_harness.contracts import Sequence, Table
 from lbt_harness.errors import InputError, UsageError
 from lbt_harness.formats import mot
 from lbt_harness.formats.boxes import BoxForm
 from lbt_harness.formats.folders import results_file
+from lbt_harness.scoring.fit.classes import Claims
 from lbt_harness.setup.choice import Spec
 from lbt_harness.storage.records.run import RunRecord
-from lbt_harness.storage.records.sequence import PluginRecord
+from lbt_harness.storage.records.sequence import PluginRecord, SequenceRecord
 from lbt_harness.storage.records.study import Axes, StudyRecord
 from lbt_harness.storage.results import read_saved
 from lbt_harness.studies.store import Store
@@ -32,6 +33,10 @@ class SavedSequence:
     protocol: str | None
     private: bool
     """Whether it is plain that the benchmark's own detections were not used."""
+    reader: str
+    """The name of the data set that it was read by."""
+    claims: Claims
+    """What its class numbers stand for."""
 
     def tracks(self) -> Table:
         if self.cell:
@@ -104,12 +109,21 @@ def _run(folder: Path, run: RunRecord) -> SavedRun:
             speed=run.timing.sequences[name].fps,
             protocol=record.protocol.name if record.protocol else None,
             private=_is_private(run.request.tracker, record.detector),
+            reader=run.request.dataset.name,
+            claims=_claims(record, run.request.settings.class_map),
         )
         for name, record in run.config.sequences.items()
     ]
     settings = run.request.settings
     sampling = [option for option in _SAMPLING if getattr(settings, option)]
     return SavedRun(Axes.of(run.request), settings.phase, sampling, sequences)
+
+
+def _claims(record: SequenceRecord, class_map: dict[str, str] | None) -> Claims:
+    """As when the run was scored. Where the source names no classes, the detector's own names stand."""
+    source = Sequence()
+    source.class_names = record.source_class_names or record.class_names
+    return Claims(source, record.class_names, class_map or {})
 
 
 def _is_private(tracker: PluginRecord, detector: PluginRecord) -> bool:

@@ -59,6 +59,8 @@ def _numbered(pattern: str, numbers: str) -> tuple[str, ...]:
     return tuple(pattern.format(int(number)) for number in numbers.split())
 
 
+SPORTSMOT_NAME = r"v_[\w-]{11}_c\d{3}"
+SPORTSMOT_TEST = 150
 _MOT16_TRAIN = "2 4 5 9 10 11 13"
 _MOT16_TEST = "1 3 6 7 8 12 14"
 _DANCETRACK_TEST = (

@@ -34,7 +34,7 @@ CATEGORIES = {
 CROWD = 12
 """The class of a box around a crowd, whatever its category."""
 _EARLIER_NAMES = {"person": 1, "van": 4, "caravan": 4, "motor": 10, "bike": 11}
-_NUMBERS = {name: number for number, name in CATEGORIES.items()} | _EARLIER_NAMES
+NUMBERS = {name: number for number, name in CATEGORIES.items()} | _EARLIER_NAMES
 _UNKNOWN = 0
 _IMAGE_NAME = re.compile(r"(.*/)?(?P<video>.+)-(?P<number>\d{7})\.\w+")
 
@@ -111,7 +111,7 @@ class Video:
         corners = (row["box2d"] for row in rows)
         boxes = [(box["x1"], box["y1"], box["x2"], box["y2"]) for box in corners]
         scores = [1.0 if (score := row.get("score")) is None else score for row in rows]
-        classes = [_NUMBERS.get(row["category"].lower(), _UNKNOWN) for row in rows]
+        classes = [NUMBERS.get(row["category"].lower(), _UNKNOWN) for row in rows]
         return Table.of(frames, Tracks.of(ids, boxes, scores, classes))
 
     def _ids(self, rows: list[_Label]) -> Array:
@@ -128,7 +128,7 @@ class Video:
 
     def _unknown_categories(self) -> list[str]:
         categories = dict.fromkeys(label["category"] for labels in self.labels.values() for label in labels)
-        return [category[:40] for category in categories if category.lower() not in _NUMBERS]
+        return [category[:40] for category in categories if category.lower() not in NUMBERS]
 
     def _known(self, table: Table) -> Table:
         unknown = self._unknown_categories()[:5]

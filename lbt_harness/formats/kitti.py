@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from lbt_harness.contracts import Table
+from lbt_harness.contracts import Array, Table
 from lbt_harness.formats import mot
 from lbt_harness.formats.classed import classed_table
 from lbt_harness.formats.delimited import fail, parse_numbers, tidied
@@ -24,13 +24,16 @@ TYPES = {
     VAN: "Van",
     3: "Truck",
     PEDESTRIAN: "Pedestrian",
-    SITTING_PERSON: "Person_sitting",
+    SITTING_PERSON: "Person",
     6: "Cyclist",
     7: "Tram",
     MISC: "Misc",
     DONT_CARE: "DontCare",
 }
-_NUMBERS = {name.lower(): number for number, name in TYPES.items()} | {"person": SITTING_PERSON}
+_NUMBERS = {name.lower(): number for number, name in TYPES.items()} | {"person_sitting": MISC}
+"""The tracking labels write `Person` for someone who sits. TrackEval passes over the other benchmarks' word for it."""
+DETECTED_TYPES = _NUMBERS | {"person": PEDESTRIAN, "sitting person": SITTING_PERSON}
+"""A detector's `person` is a pedestrian."""
 
 _TYPE = 2
 _SCORE = 17
@@ -55,8 +58,7 @@ def read_labels(path: Path, extent: mot.Extent) -> Table:
 
 
 def read_detections(path: Path, extent: mot.Extent) -> Table:
-    """A detector's `person` is a pedestrian, though in the labels it is someone who sits."""
-    numbers, unknown = _read(path, _NUMBERS | {"person": PEDESTRIAN})
+    numbers, unknown = _read(path, DETECTED_TYPES)
     numbers.values[:, 1] = -1
     return _noting(_table(numbers, extent), unknown)
 
@@ -103,7 +105,7 @@ def _read(path: Path, classes: Mapping[str, int]) -> tuple[Numbers, dict[str, in
     return Numbers(path, values, line_numbers, [], separator, rows=rows), unknown
 
 
-def _table(numbers: Numbers, extent: mot.Extent, **cues: np.ndarray) -> Table:
+def _table(numbers: Numbers, extent: mot.Extent, **cues: Array) -> Table:
     values = numbers.values
     scores = values[:, _SCORE] if values.shape[1] > _SCORE else np.ones(len(values))
     columns = np.column_stack([values[:, :2], values[:, 6:10], scores, values[:, _TYPE]])

@@ -23,7 +23,10 @@ EPSILON = np.finfo(float).eps
 DISTRACTOR_OF = {CAR: VAN, PEDESTRIAN: SITTING_PERSON}
 BUS = 10
 """KITTI has no such type. It is named so that a detector's buses are not taken for cars."""
-CLASS_NAMES = {number: name.lower() for number, name in kitti.TYPES.items()} | {BUS: "bus"}
+CLASS_NAMES = {number: name.lower() for number, name in kitti.TYPES.items()} | {
+    SITTING_PERSON: "sitting person",
+    BUS: "bus",
+}
 PARTS = ("label_02", "det_02", "image_02")
 
 

@@ -15,6 +15,11 @@ from lbt_harness.formats import mot
 from lbt_harness.formats.boxes import BoxForm
 
 
+def after_last_label(results: lbt.Table, objects: lbt.Table) -> lbt.Array:
+    """The mask of the results that VisDrone's and UAVDT's toolkits cut off."""
+    return results.frames > objects.frames.max(initial=-1)
+
+
 class BenchmarkSequence(LabelledImages):
     """A subclass gives `read_truth` and, if its benchmark has stored detections, `read_detections`."""
 

@@ -1,0 +1,67 @@
+"""VisDrone's files: frame, id, left, top, width, height, score, category, truncation and occlusion."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from lbt_harness.contracts import Table
+from lbt_harness.errors import InputError
+from lbt_harness.formats import mot
+from lbt_harness.formats.classed import classed_table
+from lbt_harness.formats.layouts import are_classes
+from lbt_harness.formats.text import Numbers, read_numbers
+
+CATEGORIES = {
+    1: "pedestrian",
+    2: "people",
+    3: "bicycle",
+    4: "car",
+    5: "van",
+    6: "truck",
+    7: "tricycle",
+    8: "awning-tricycle",
+    9: "bus",
+    10: "motor",
+}
+NUMBERS = {name: number for number, name in CATEGORIES.items()} | {"person": 1, "motorcycle": 10}
+REGIONS = (0, 11)
+"""The categories `ignored region` and `others`."""
+_CATEGORY = 7
+
+
+def read_labels(path: Path, extent: mot.Extent) -> Table:
+    numbers = read_numbers(path, _CATEGORY + 1)
+    categories = numbers.values[:, _CATEGORY]
+    is_region = np.isin(categories, REGIONS)
+    numbers.refuse(~is_region & ~np.isin(categories, list(CATEGORIES)), "category {} is not from 0 to 11", _CATEGORY)
+    numbers.refuse(~is_region & (numbers.values[:, 1] < 0), "id {} is negative; an object needs an id", 1)
+    numbers.values[is_region, 1] = -1
+    return _table(numbers, extent)
+
+
+def read_results(path: Path, extent: mot.Extent) -> Table | None:
+    """None unless column 8 holds categories, whatever follows it."""
+    try:
+        numbers = read_numbers(path, _CATEGORY + 1)
+    except InputError:  # Another reader may know it, or will say what is wrong.
+        return None
+    categories = numbers.values[:, _CATEGORY]
+    if numbers.header or not are_classes(categories) or (categories < 0).all():
+        return None
+    table = _table(numbers, extent)
+    return table[table.ids >= 0]
+
+
+def _table(numbers: Numbers, extent: mot.Extent) -> Table:
+    columns = numbers.values[:, : _CATEGORY + 1].copy()
+    columns[:, 4:6] += columns[:, 2:4]
+    return classed_table(replace(numbers, values=columns, header=[]), extent)
+
+
+def results_text(table: Table) -> str:
+    """`table` has VisDrone's categories."""
+    left, top, right, bottom = table.boxes.T
+    columns = [table.frames + 1, table.ids, left, top, right - left, bottom - top, table.scores, table.classes]
+    template = "%d,%d,%.10g,%.10g,%.10g,%.10g,%.10g,%d,-1,-1\n"
+    return "".join([template % row for row in zip(*(column.tolist() for column in columns), strict=True)])
