@@ -14,6 +14,7 @@ from lbt_harness.storage.records.timing import Timing
 
 METRICS = ("HOTA", "DetA", "AssA", "MOTA", "MOTP", "IDF1", "FP", "FN", "IDSW", "Frag", "MT", "PT", "ML")
 MAIN_METRICS = ("HOTA", "MOTA", "IDF1")
+HOTA_PARTS = ("DetRe", "DetPr", "AssRe", "AssPr", "LocA")
 STAGES = ("decode", "detect", "embed", "localize", "track", "harness")
 
 Value = str | int | float | None
@@ -43,6 +44,8 @@ class Row:
     offline: str
     cues: str
     remark: str
+    further_metrics: dict[str, float | None] = field(default_factory=dict)
+    """For `results.csv` alone: the parts of HOTA and, in a pooled row, the means over classes, such as mHOTA."""
     phases: int = 1
     """How many phases it is the mean of. `phase` is then the first of them."""
     deviations: dict[str, float] = field(default_factory=dict)
@@ -67,6 +70,7 @@ class Row:
             "cues": self.cues,
             "remark": self.remark,
             "video": self.video,
+            **self.further_metrics,
         }
 
 
@@ -89,6 +93,9 @@ def _row(
     rates = [record.sample.fps for record in records if record.sample.fps is not None]
     cues = [f"{cue} from {source}" for record in records for cue, source in record.cues.items()]
     remarks = [record.plugin_notes["remark"] for record in records if "remark" in record.plugin_notes]
+    class_averaged = run.summary.class_averaged if video is None else None
+    further = {name: getattr(figures, name) for name in HOTA_PARTS}
+    further |= {f"m{name}": getattr(class_averaged, name, None) for name in MAIN_METRICS}
     return Row(
         axes=Axes.of(run.request),
         phase=run.request.settings.phase,
@@ -97,6 +104,7 @@ def _row(
         video=video,
         achieved_fps=_mean(rates) if len(rates) == len(records) else None,
         metrics={name: getattr(figures, name) for name in METRICS},
+        further_metrics=further,
         frames=timing.frames,
         speed_fps=timing.fps,
         detected_share=timing.detected_share,
