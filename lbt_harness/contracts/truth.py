@@ -91,7 +91,8 @@ class Truth:
         return self.table[self.counts(self.table)]
 
     def require_objects(self, name: str) -> None:
-        if not self.counts(self.table).any():
+        """Under rules by class, a sequence may have none: its false positives still count for each class."""
+        if not self.protocol.by_class and not self.counts(self.table).any():
             raise InputError(
                 f"{name}: no ground truth is left to score; it is all flagged 0 in column 7, or of unscored classes"
             )

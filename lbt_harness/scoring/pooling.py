@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lbt_harness.errors import UsageError, suggest
+from lbt_harness.errors import InputError, UsageError, suggest
 from lbt_harness.scoring.feed import Fields, metrics
 from lbt_harness.scoring.fit.numbering import require_same_classes
 from lbt_harness.storage.records.scores import ClassScores, Figures, Raw, SequenceScore, Summary
@@ -17,9 +17,12 @@ def summarise(scores: Mapping[str, SequenceScore]) -> Summary:
     by_class = [score.by_class for score in scores.values()]
     labelled = list(dict.fromkeys(name for each in by_class for name in each.labelled_classes))
     _require_classes_fit(by_class, labelled)
+    combined = figures(pool(score.all for score in scores.values()))
+    if not combined.TP + combined.FN:
+        raise InputError(f"{next(iter(scores))}: no ground truth is left to score in the frames that are kept")
     summary = Summary(
         sequences={name: replace(figures(score.all), removed=score.removed) for name, score in scores.items()},
-        combined=figures(pool(score.all for score in scores.values())),
+        combined=combined,
         classes={},
     )
     if len(labelled) < 2:

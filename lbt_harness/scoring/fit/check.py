@@ -23,6 +23,8 @@ def check_fit(
     sequence: Sequence, truth: Truth, results: Table, indices: Array, subject: Subject | None, options: Scoring
 ) -> Fit:
     """Settle what is plain, and raise an `InputError` that names an option for what is not."""
+    if not len(truth.table):
+        return Fit(indices, [])
     notes = [f"ground truth: {note}" for note in truth.table.notes]
     if subject:
         notes += [f"{subject.kind}: {note}" for note in subject.table.notes]
@@ -34,6 +36,8 @@ def check_fit(
 
 def require_fit(sequence: Sequence, truth: Truth, subject: Subject) -> list[str]:
     """The checks that need the subject alone. Returns any notes."""
+    if not len(truth.table):
+        return []
     require_no_lead(sequence, truth.table, subject)
     notes = require_best_reading(sequence, truth.table, subject)
     if subject.is_from_file:
