@@ -13,6 +13,9 @@ from lbt_harness.setup.options import RunOptions
 @click.option("--render", is_flag=True, help="Write an annotated video of each sequence.")
 @click.option("--render-errors", is_flag=True, help="The same, with misses, false positives and id switches.")
 @click.option(
+    "--render-without", multiple=True, metavar="PARTS", help="The same, without any of labels,classes,trails,key."
+)
+@click.option(
     "--out", type=options.PATH, metavar="DIR", help="Save here. Videos and unscored runs default to runs/NAME."
 )
 @options.overwrite

@@ -1,5 +1,6 @@
 """`--render`: an annotated H.264 video. It is a second pass, so it shows offline steps and costs no tracking time."""
 
+from collections.abc import Collection
 from fractions import Fraction
 from pathlib import Path
 
@@ -18,10 +19,12 @@ from lbt_harness.support.progress import progress_bar
 TICK = Fraction(1, 90_000)
 
 
-def render_video(path: Path, sequence: Sequence, tracked: Tracked, truth: Truth | None, progress: bool) -> None:
-    """Frames keep their real timestamps. With `truth`, mistakes are marked."""
+def render_video(
+    path: Path, sequence: Sequence, tracked: Tracked, truth: Truth | None, without: Collection[str], progress: bool
+) -> None:
+    """Frames keep their real timestamps. With `truth`, mistakes are marked. `without` are parts to leave out."""
     sample = tracked.sample
-    painter = Painter(_class_names(sequence, tracked), marks_mistakes=truth is not None)
+    painter = Painter(_class_names(sequence, tracked), marks_mistakes=truth is not None, without=without)
     mistakes = Mistakes(truth, tracked.table, sample.indices) if truth else None
     rate = Fraction(sample.fps or 30).limit_denominator(1001)
     with (

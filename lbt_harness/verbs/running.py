@@ -1,5 +1,6 @@
 """`run`: track a source, score it if it has ground truth, and save the result."""
 
+from collections.abc import Iterable
 from contextlib import ExitStack
 from os import PathLike
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from lbt_harness.contracts import Sequence
-from lbt_harness.errors import UsageError
+from lbt_harness.errors import UsageError, suggest
 from lbt_harness.formats.tidy import NamedTracks
 from lbt_harness.pipeline.sequences import track_sequence
 from lbt_harness.pipeline.tracked import Tracked
@@ -20,6 +21,9 @@ from lbt_harness.storage.results import RunResult
 from lbt_harness.storage.run_folder import RunFolder, video_name
 from lbt_harness.verbs.outcomes import assemble, describe_request, outcome_of
 
+OPTIONAL_PARTS = ("labels", "classes", "trails", "key")
+"""What a video can do without."""
+
 
 def run(
     source: str | PathLike[str] | None = None,
@@ -28,6 +32,7 @@ def run(
     overwrite: bool = False,
     render: bool = False,
     render_errors: bool = False,
+    render_without: str | Iterable[str] = (),
     keep_unscored: bool = False,
     progress: bool = False,
     **options: Any,
@@ -39,7 +44,8 @@ def run(
     """
     settings = Settings.parse(options, "run")
     path = None if source is None else Path(source)
-    render = render or render_errors
+    left_out = _parts_of_a_video(render_without)
+    render = render or render_errors or bool(left_out)
     recipe = Recipe(Registry(settings.plugin), settings)
     dataset, sequences = open_source(recipe.registry, path, settings.dataset, settings.sequence)
     truths = {sequence.name: load_truth(sequence) for sequence in sequences}
@@ -77,10 +83,19 @@ def run(
             for sequence in sequences:
                 name = sequence.name
                 truth = truths[name] if render_errors else None
-                render_video(folder.out / video_name(name), sequence, tracked[name], truth, progress)
+                render_video(folder.out / video_name(name), sequence, tracked[name], truth, left_out, progress)
                 record = folder.add_video(record, name)
 
     return RunResult(record, tracks, recipe.folder)
+
+
+def _parts_of_a_video(names: str | Iterable[str]) -> set[str]:
+    """From a list, or from names with commas between them."""
+    text = names if isinstance(names, str) else ",".join(names)
+    parts = set(text.replace(",", " ").lower().split())
+    if unknown := sorted(parts.difference(OPTIONAL_PARTS)):
+        raise UsageError(f"--render-without knows no '{unknown[0]}'; {suggest(unknown[0], OPTIONAL_PARTS)}")
+    return parts
 
 
 def _plugin_inputs(recipe: Recipe, sequence: Sequence) -> list[Path]:
