@@ -7,6 +7,7 @@ from pydantic import ValidationInfo, field_validator
 from pydantic import ValidatorFunctionWrapHandler as Validate
 
 from lbt_harness.contracts import Options
+from lbt_harness.setup.functions import with_classes_for_functions
 from lbt_harness.setup.options import declarations
 
 DEVICE_PATTERN = r"^(auto|cpu|mps|cuda(:\d+)?)$"
@@ -41,7 +42,9 @@ class Validated(Options):
     @field_validator("tracker", "detector", "localizer", "dataset", mode="wrap", check_fields=False)
     @classmethod
     def _plugin_name(cls, value: object, validate: Validate, info: ValidationInfo) -> object:
-        """Here `none` is the name of a plugin, and not an absent value."""
+        """Here `none` is the name of a plugin, and not an absent value. A detector may be a function."""
+        if info.field_name == "detector":
+            value = with_classes_for_functions(value)
         if isinstance(value, str) and info.field_name not in _repeatable(cls):
             return value
         return validate(value)

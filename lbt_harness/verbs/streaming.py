@@ -1,14 +1,16 @@
-"""`Stream`: the pipeline, one frame at a time, for a camera."""
+"""`Stream`: the pipeline, one frame at a time, for a camera or for the caller's own detections."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from time import monotonic
-from typing import Any
+from typing import Any, SupportsFloat, cast
 
 import numpy as np
 
 from lbt_harness import limits
-from lbt_harness.contracts import Array, Frame, Tracks
+from lbt_harness.contracts import Array, Detections, Detector, Frame, Table, Tracks
 from lbt_harness.errors import InputError, UsageError
+from lbt_harness.formats.in_memory import DetectionsReader
+from lbt_harness.formats.tidy import NamedTracks
 from lbt_harness.pipeline.loop import Pipeline
 from lbt_harness.setup.options import NOT_LIVE
 from lbt_harness.setup.registry import Registry
@@ -16,35 +18,149 @@ from lbt_harness.setup.sampling import NOMINAL_FPS
 from lbt_harness.setup.settings import Recipe, Settings
 
 
+class Given(Detector):
+    """The detections that were passed to `Stream.step`."""
+
+    stateful = True
+    detections: Detections
+
+    def detect(self, frames: list[Frame]) -> list[Detections]:
+        return [self.detections]
+
+
+class GivenWithImages(Given):
+    """The same, where images come too, so that a tracker can use their appearance."""
+
+    needs = frozenset({"images"})
+
+
 class Stream:
     """Takes the options of `run` that make sense live. Nothing is cached, and offline steps do not run.
 
     `fps` is the rate at which frames will come. Frames without a `time` are taken to be 1 / fps apart or, without
-    `fps`, are timed as they arrive.
+    `fps`, are timed as they arrive. `class_names` names the class numbers of detections that are passed to `step`.
+
+    Without a `detector`, the first step decides: with detections, the caller supplies them from then on; without, the
+    default detector is loaded.
     """
 
-    def __init__(self, fps: float | None = None, **options: Any) -> None:
+    def __init__(
+        self, fps: float | None = None, *, class_names: Mapping[int, str] | Iterable[str] = (), **options: Any
+    ) -> None:
         if wrong := [name for name in NOT_LIVE if name in options]:
             raise UsageError(f"a stream has no option '{wrong[0]}'")
-        settings = Settings.parse({**options, "fps": fps, "cache": False}, "Stream")
-        self._fps = settings.fps
-        self._last_time = -np.inf
+        self._settings = Settings.parse({**options, "fps": fps, "cache": False}, "Stream")
+        self._recipe = Recipe(Registry(self._settings.plugin), self._settings)
+        self._reader = DetectionsReader(class_names)
+        self._pipeline: Pipeline | None = None
+        self._given: Given | None = None
+        if self._settings.detector:
+            self._detecting()
         self._start = monotonic()
-        self._pipeline = Pipeline(Recipe(Registry(settings.plugin), settings), None, settings.fps or NOMINAL_FPS)
+        self._last_time = -np.inf
+        self._last_tracks = Tracks.of()
+        self._frames = 0
 
     @property
     def class_names(self) -> Mapping[int, str]:
-        return dict(self._pipeline.perception.detector.class_names)
+        """Of detections that are passed to `step`, the names that have come so far."""
+        if self._given or (self._reader.class_names and not self._pipeline):
+            return dict(self._reader.class_names)
+        return {**self._detecting().perception.detector.class_names, **self._reader.class_names}
 
-    def step(self, image: Array, time: float | None = None) -> Tracks:
-        """Track one BGR image, as OpenCV gives it, taken at `time` seconds."""
-        index = self._pipeline.frames
-        if not (isinstance(image, np.ndarray) and image.dtype == np.uint8 and image.shape[2:] == (3,) and image.size):
-            raise InputError(f"frame {index + 1} must be a height x width x 3 array of uint8, in BGR order")
-        limits.require(image.size // 3, limits.PIXELS, "pixels", f"frame {index + 1}")
+    @property
+    def needs_detections(self) -> bool:
+        """Whether the next frame is a detected one. Without LBT, every frame is."""
+        between = self._pipeline.between if self._pipeline else None
+        return between is None or between.schedule.due
+
+    @property
+    def table(self) -> dict[str, Array]:
+        """The last step's tracks in the columns of `tracks.csv`, which `pandas.DataFrame` takes."""
+        tracks = self._last_tracks
+        table = Table.of(np.full(len(tracks), self._frames - 1), tracks)
+        class_names = self.class_names if len(tracks) else {}
+        return NamedTracks("stream", table, np.full(len(tracks), self._last_time), class_names).columns()
+
+    def step(self, image: Array | None = None, time: float | None = None, *, detections: object = None) -> Tracks:
+        """Track one BGR image, as OpenCV gives it, taken at `time` seconds.
+
+        `detections` are this frame's, in any form that a detector function may return. None means that none were
+        looked for, and an empty list that none were found. With them, the image may be left out if no plugin needs it.
+        """
+        where = f"frame {self._frames + 1}"
+        if time is not None and (not isinstance(time, SupportsFloat) or np.ndim(time)):
+            raise InputError(f"{where}: the time must be a number of seconds; pass boxes as detections=")
+        if image is not None or (detections is None and not self._given):
+            image = _checked_image(image, where)
+        found = self._read(detections, where)
+        pipeline = self._detecting() if found is None else self._taking_detections(has_images=image is not None)
+        is_detected = self.needs_detections or found is not None
+        if self._given and is_detected and found is None:
+            raise InputError(f"{where} needs detections, as needs_detections says; pass [] if there are none")
+        if image is None and (pipeline.decode_every == 1 or (pipeline.decode_every and is_detected)):
+            raise InputError(f"{where} has no image, and {_why_images(pipeline)}")
+        self._last_time = self._checked_time(time, where)
+
+        if self._given and found is not None:
+            self._given.detections = found
+            if pipeline.between:  # Detections that come early are used too.
+                pipeline.between.schedule.due = True
+        frame = Frame(self._frames, self._last_time, image)
+        self._frames += 1
+        tracks = pipeline.step(frame)
+        self._last_tracks = tracks.copy()
+        return tracks
+
+    def _read(self, detections: object, where: str) -> Detections | None:
+        if detections is None:
+            return None
+        try:
+            return self._reader.read(detections)
+        except (ValueError, TypeError) as error:
+            raise InputError(f"the detections of {where}: {error}") from error
+
+    def _checked_time(self, time: float | None, where: str) -> float:
         if time is None:
-            time = index / self._fps if self._fps else monotonic() - self._start
+            fps = self._settings.fps
+            time = self._frames / fps if fps else monotonic() - self._start
         if not self._last_time <= time < np.inf:
-            raise InputError(f"frame {index + 1} is timed at {time} s, before the last one at {self._last_time} s")
-        self._last_time = time
-        return self._pipeline.step(Frame(index, float(time), np.ascontiguousarray(image)))
+            raise InputError(f"{where} is timed at {time} s, before the last one at {self._last_time} s")
+        return float(time)
+
+    def _detecting(self) -> Pipeline:
+        """The pipeline so far, or else one with the stream's own detector."""
+        if self._pipeline is None:
+            self._pipeline = self._built(self._recipe)
+        return self._pipeline
+
+    def _taking_detections(self, has_images: bool) -> Pipeline:
+        if self._settings.detector or (self._frames and not self._given):
+            raise UsageError(
+                "this stream detects by itself; to pass detections, name no detector and pass them from the first frame"
+            )
+        if self._pipeline is None or not self._frames:
+            settings = self._settings.model_copy(update={"detector": GivenWithImages if has_images else Given})
+            self._pipeline = self._built(Recipe(self._recipe.registry, settings))
+            self._given = cast(Given, self._pipeline.perception.detector)
+        return self._pipeline
+
+    def _built(self, recipe: Recipe) -> Pipeline:
+        return Pipeline(recipe, None, self._settings.fps or NOMINAL_FPS)
+
+
+def _checked_image(image: object, where: str) -> Array:
+    if not (isinstance(image, np.ndarray) and image.dtype == np.uint8 and image.shape[2:] == (3,) and image.size):
+        raise InputError(
+            f"{where} must be a height x width x 3 array of uint8, in BGR order; boxes are passed as detections="
+        )
+    limits.require(image.size // 3, limits.PIXELS, "pixels", where)
+    return np.ascontiguousarray(image)
+
+
+def _why_images(pipeline: Pipeline) -> str:
+    if pipeline.between and pipeline.between.needs_images:
+        return f"{pipeline.between.choice} needs it; localizer='coast' needs none"
+    if isinstance(pipeline.perception.detector, GivenWithImages):
+        return "the first frame had one; pass an image with all detections, or with none"
+    return "the tracker or its embedder needs it"
