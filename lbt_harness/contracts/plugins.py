@@ -155,6 +155,8 @@ class Tracker(Plugin):
     """The embedder to add whenever images are decoded for another plugin, unless its cues have another source."""
     offline: bool = False
     """True if `finish` looks at later frames. Every result says so."""
+    one_class_a_track: bool = False
+    """True to give each whole track the class that it was last reported with. A result that this changes says so."""
     stored_boxes: Table | None = None
     """All the results that it read for the sequence. They are checked against the ground truth before scoring."""
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from lbt_harness.contracts import Array, Association, Context, Detections, FollowingTracker, Frame, Origin, Tracks
-from lbt_harness.kit import kalman
+from lbt_harness.kit import kalman, votes
 from lbt_harness.kit.assignment import assign, assign_greedily
 from lbt_harness.kit.boxes import overlaps
 from lbt_harness.kit.compiled import compiled
@@ -11,6 +11,7 @@ from lbt_harness.kit.matching import match_ids, taken
 
 FIELDS = [
     *kalman.FIELDS,
+    *votes.FIELDS,
     ("box", np.float64, (4,)),  # As last measured.
     ("score", np.float64),
     ("id", np.int64),
@@ -34,11 +35,14 @@ def open_frame(tracks: Array, count: int) -> Array:
 
 
 @compiled
-def candidates(tracks: Array, predicted: Array, boxes: Array, classes: Array) -> tuple[Array, Array, Array]:
-    """Tracks and detections that overlap, and their IoU, which is 0 where their classes differ."""
+def candidates(
+    tracks: Array, predicted: Array, boxes: Array, classes: Array, other_class: float = 0.0
+) -> tuple[Array, Array, Array]:
+    """Tracks and detections that overlap, and their IoU, multiplied by `other_class` where their classes differ."""
     rows, columns, ious = overlaps(predicted, boxes)
     for pair in range(len(rows)):
-        ious[pair] *= tracks[rows[pair]].label == classes[columns[pair]]
+        if tracks[rows[pair]].label != classes[columns[pair]]:
+            ious[pair] *= other_class
     return rows, columns, ious
 
 
@@ -194,7 +198,12 @@ class TableTracker(FollowingTracker):
         is_active = tracks["misses"] == 0
         tracks["hits"][is_active] += 1
         tracks["seen"][is_active] = self.now
-        return followed[rows[(rows >= 0) & self.confirm()]]
+        shown = (rows >= 0) & self.confirm()
+        reported = followed[rows[shown]]
+        has_voted = tracks["vote_weights"][:, 0] > 0
+        if has_voted.any():  # A followed box has the class of its last detection.
+            reported.classes = tracks["label"][shown]
+        return reported
 
 
 class UnfilteredTracker(TableTracker):

@@ -1,5 +1,6 @@
 """The one frame loop. A plain run is LBT with d=0."""
 
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -40,6 +41,7 @@ class Pipeline:
         self.detected = 0
         self.unanswered = Unanswered()
         self._has_reported = False
+        self._has_relabelled = False
         self.call.stopwatch.restart()
 
     @property
@@ -73,6 +75,12 @@ class Pipeline:
 
     def finish(self, results: Table, sample: Sample) -> Table:
         """The offline steps."""
+        if self.tracker.one_class_a_track:
+            from lbt_harness.kit.votes import final_classes
+
+            classes = final_classes(results)
+            self._has_relabelled = bool((classes != results.classes).any())
+            results = replace(results, classes=classes)
         if self.tracker.offline:
             check = partial(checks.results, frames=sample.indices)
             results = self.call(self.recipe.tracker, "track", check, self.tracker.finish, results, sample.indices)
@@ -94,6 +102,8 @@ class Pipeline:
         steps = []
         if self.perception.looks_ahead:
             steps.append("score mapping")
+        if self._has_relabelled:
+            steps.append("class vote")
         if self.tracker.offline:
             steps.append(self.recipe.tracker.entry.name)
         if self.recipe.settings.smooth:

@@ -10,16 +10,17 @@ import lbt_harness as lbt
 from lbt_harness import Array
 from lbt_harness.kit.boxes import overlaps
 from lbt_harness.kit.compiled import compiled
-from lbt_harness.kit.tracks import FIELDS, TableTracker, renew, report, tally
+from lbt_harness.kit.tracks import FIELDS, renew, report, tally
 from lbt_plugins.trackers import _aspect
+from lbt_plugins.trackers._classes import ClassOptions, PublishedTracker
 
 DUPLICATE_IOU = 0.85
 
 
-class BufferedTracker(TableTracker):
+class BufferedTracker(PublishedTracker):
     dtype = np.dtype([*FIELDS, ("expired", np.bool_)], align=True)
 
-    def __init__(self, options: lbt.Options, context: lbt.Context) -> None:
+    def __init__(self, options: ClassOptions, context: lbt.Context) -> None:
         super().__init__(options, context)
         buffer = int(context.fps / 30 * self.options.buffer + 1e-9)
         self.patience = max(buffer, 1)  # No track expires in the frame in which it is lost.
@@ -50,7 +51,15 @@ def predict(tracks: Array) -> None:
 
 @compiled
 def conclude(
-    tracks: Array, births: Array, boxes: Array, scores: Array, classes: Array, ids: Array, now: float, patience: int
+    tracks: Array,
+    births: Array,
+    boxes: Array,
+    scores: Array,
+    classes: Array,
+    ids: Array,
+    now: float,
+    patience: int,
+    other_class: float,
 ) -> tuple[Array, tuple[Array, ...]]:
     """After matching: update, retire, start new tracks, drop duplicates, and report."""
     matches = tally(tracks, boxes, scores, now)
@@ -62,7 +71,7 @@ def conclude(
         track.confirmed = now == 1  # Only the first frame's tracks are confirmed at birth.
 
     estimates = _aspect.boxes(tracks)
-    distinct = _without_duplicates(tracks, estimates)
+    distinct = _without_duplicates(tracks, estimates, other_class > 0)
     tracked = tracks["confirmed"] & (tracks["misses"] == 0)
     shown = report(tracks, estimates, distinct & tracked)
     if not distinct.all():
@@ -87,7 +96,7 @@ def _confirm_or_expire(tracks: Array, now: float, patience: int) -> Array:
 
 
 @compiled
-def _without_duplicates(tracks: Array, boxes: Array) -> Array:
+def _without_duplicates(tracks: Array, boxes: Array, of_any_class: bool) -> Array:
     """Of a tracked and a lost track in one place, the longer-lived stays, and on a tie the lost one."""
     lost_rows = np.flatnonzero(tracks["misses"])
     lost_boxes = np.empty((len(lost_rows), 4))
@@ -101,7 +110,7 @@ def _without_duplicates(tracks: Array, boxes: Array) -> Array:
         lost_row = lost_rows[among_lost[pair]]
         lost = tracks[lost_row]
         other = tracks[row]
-        if ious[pair] > DUPLICATE_IOU and other.misses == 0 and other.label == lost.label:
+        if ious[pair] > DUPLICATE_IOU and other.misses == 0 and (of_any_class or other.label == lost.label):
             if other.seen - other.born > lost.seen - lost.born:
                 keep[lost_row] = False
             else:

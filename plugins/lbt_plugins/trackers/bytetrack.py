@@ -10,12 +10,13 @@ from lbt_harness.kit.compiled import compiled
 from lbt_harness.kit.tracks import candidates, match, open_frame
 from lbt_plugins.trackers import _aspect
 from lbt_plugins.trackers._buffered import BufferedTracker, conclude, predict
+from lbt_plugins.trackers._classes import ClassOptions
 
 
 class ByteTrack(BufferedTracker):
     """ByteTrack: matches high-scoring boxes by IoU, then low-scoring ones."""
 
-    class Options(lbt.Options):
+    class Options(ClassOptions):
         high: Annotated[float, lbt.Search(0.1, 0.89)] = 0.6
         """Scores above this are high. A new track needs 0.1 more."""
         low: Annotated[float, lbt.Search(0.0, 0.5)] = 0.1
@@ -41,8 +42,9 @@ class ByteTrack(BufferedTracker):
             options.max_cost,
             options.fuse_score,
             self.patience,
+            self.other_class,
         )
-        return lbt.Tracks(*shown)
+        return self.voted(lbt.Tracks(*shown), detections)
 
 
 @compiled
@@ -58,10 +60,11 @@ def _step(
     max_cost: float,
     fuse_score: bool,
     patience: int,
+    other_class: float,
 ) -> tuple[Array, tuple[Array, ...]]:
     predict(tracks)
     free = open_frame(tracks, len(boxes))
-    rows, columns, ious = candidates(tracks, _aspect.boxes(tracks), boxes, classes)
+    rows, columns, ious = candidates(tracks, _aspect.boxes(tracks), boxes, classes, other_class)
     score = scores[columns]
     confirmed = tracks["confirmed"][rows]
     lost = tracks["misses"][rows] > 0
@@ -70,4 +73,4 @@ def _step(
     match(tracks, free, rows, columns, (ious - 0.5) * (confirmed & ~lost & (score > low) & (score < high)), False)
     match(tracks, free, rows, columns, (0.7 - cost) * (~confirmed & (score > high)), False)
     births = free & (scores >= high + 0.1)
-    return conclude(tracks, births, boxes, scores, classes, ids, now, patience)
+    return conclude(tracks, births, boxes, scores, classes, ids, now, patience, other_class)

@@ -9,22 +9,23 @@ from lbt_harness.kit.assignment import assign_greedily, pairs_of
 from lbt_harness.kit.boxes import overlaps, paired_iou, to_centres, to_corners
 from lbt_harness.kit.tracks import UnfilteredTracker, measured, open_frame
 from lbt_plugins.trackers._appearance import Appearance
+from lbt_plugins.trackers._classes import ClassOptions, PublishedTracker
 
 
-class CenterTrack(UnfilteredTracker):
+class CenterTrack(PublishedTracker, UnfilteredTracker):
     """CenterTrack's rule, not its network: each displaced centre takes the nearest free centre of the last frame."""
 
     needs = frozenset({"displacement"})
     metric = "distance"
 
-    class Options(lbt.Options):
+    class Options(ClassOptions):
         min_score: float = 0.4
         """Scores up to this are ignored."""
 
     def update(self, detections: lbt.Detections, frame: lbt.Frame) -> lbt.Tracks:
         detections, free = self.begin(detections, frame)
         self.by_displacement(detections, free, min_iou=0)
-        return self.conclude(detections, free, patience=0)
+        return self.voted(self.conclude(detections, free, patience=0), detections)
 
     def begin(self, detections: lbt.Detections, frame: lbt.Frame) -> tuple[lbt.Detections, Array]:
         """The detections that count, best first, and the mask of the free ones."""
@@ -48,11 +49,11 @@ class CenterTrack(UnfilteredTracker):
         squared_distance = ((displaced[rows, :2] - previous[columns, :2]) ** 2).sum(1)
         smaller_area = np.minimum(displaced[rows, 2:].prod(1), previous[columns, 2:].prod(1))
         allowed = squared_distance <= smaller_area
-        allowed &= detections.classes[rows] == self.tracks["label"][columns]
         allowed &= self.tracks["misses"][columns] == 0
         allowed &= paired_iou(detections.boxes[rows], boxes[columns]) >= min_iou
         nearness = 1 / (1 + squared_distance)
-        self.take_in_turn(free, rows, columns, nearness * allowed)
+        factors = self.class_factors(self.tracks["label"][columns], detections.classes[rows])
+        self.take_in_turn(free, rows, columns, nearness * allowed * factors)
 
     def take_in_turn(self, free: Array, rows: Array, columns: Array, gains: Array) -> None:
         """Greedy matching, in which each detection takes its best free track. So here detections are the rows."""
@@ -86,12 +87,12 @@ class Trades(CenterTrack):
         self.by_appearance(detections, free)
         shown = self.conclude(detections, free, patience=self.options.max_age - 1)
         self.appearance.update(self.tracks, detections.cues["embedding"])
-        return shown
+        return self.voted(shown, detections)
 
     def by_appearance(self, detections: lbt.Detections, free: Array) -> None:
         cosines = self.appearance.cosines(detections.cues["embedding"]).T
         allowed = cosines >= self.options.min_cosine
-        allowed &= detections.classes[:, None] == self.tracks["label"]
         allowed &= self.now - self.tracks["seen"] < self.options.max_age
-        rows, columns, gains = pairs_of(cosines * allowed)
+        factors = self.class_factors(self.tracks["label"], detections.classes[:, None])
+        rows, columns, gains = pairs_of(cosines * allowed * factors)
         self.take_in_turn(free, rows, columns, gains)

@@ -8,19 +8,20 @@ from pydantic import Field
 import lbt_harness as lbt
 from lbt_harness import Array
 from lbt_harness.kit.assignment import pairs_of
-from lbt_harness.kit.tracks import TableTracker, candidates, match, open_frame, renew, report, tally
+from lbt_harness.kit.tracks import candidates, match, open_frame, renew, report, tally
 from lbt_plugins.trackers import _aspect
+from lbt_plugins.trackers._classes import ClassOptions, PublishedTracker
 
 MARGIN = 1e-5
 """Added to each limit, so that a pair exactly at it still has a positive gain."""
 
 
-class DeepSort(TableTracker):
+class DeepSort(PublishedTracker):
     """DeepSORT: a matching cascade on appearance, then IoU."""
 
     needs = frozenset({"embedding"})
 
-    class Options(lbt.Options):
+    class Options(ClassOptions):
         min_score: float = 0.3
         """Weaker detections are ignored."""
         max_cosine: Annotated[float, lbt.Search(0.02, 0.8, log=True)] = Field(0.2, gt=0)
@@ -58,7 +59,7 @@ class DeepSort(TableTracker):
         _aspect.start(born)
         self._update_galleries(detections.cues["embedding"])
         shown = self.confirm() & (now - self.tracks["seen"] <= 1)
-        return lbt.Tracks(*report(self.tracks, _aspect.boxes(self.tracks), shown))
+        return self.voted(lbt.Tracks(*report(self.tracks, _aspect.boxes(self.tracks), shown)), detections)
 
     def advance(self, dt: float) -> None:
         _aspect.predict(self.tracks)
@@ -79,7 +80,8 @@ class DeepSort(TableTracker):
 
     def _match_by_iou(self, detections: lbt.Detections, free: Array, ages: Array) -> None:
         """The tracks that are left, tentative ones included, if they were seen in the last frame."""
-        rows, columns, ious = candidates(self.tracks, _aspect.boxes(self.tracks), detections.boxes, detections.classes)
+        predicted = _aspect.boxes(self.tracks)
+        rows, columns, ious = candidates(self.tracks, predicted, detections.boxes, detections.classes, self.other_class)
         gains = ious - self.options.min_iou + MARGIN
         match(self.tracks, free, rows, columns, np.where(ages[rows] == 1, gains, 0), False)
 
@@ -87,15 +89,15 @@ class DeepSort(TableTracker):
         """For confirmed tracks and the detections in their gates, how far the cosine distance is under its limit."""
         tracks = self.tracks
         in_gate = _aspect.distances(tracks, detections.boxes) <= _aspect.GATE
-        same_class = tracks["label"][:, None] == detections.classes
-        allowed = in_gate & same_class
+        factors = self.class_factors(tracks["label"][:, None], detections.classes)
+        allowed = in_gate & (factors > 0)
         gains = np.zeros(allowed.shape)
         for row in np.flatnonzero(tracks["confirmed"] & allowed.any(1)):
             gallery = self.galleries[tracks["id"][row]]
             cosines = gallery @ detections.cues["embedding"][allowed[row]].T
             cosine_distance = 1 - cosines.max(0)
             gains[row, allowed[row]] = self.options.max_cosine + MARGIN - cosine_distance
-        return gains
+        return gains * factors
 
     def _update_galleries(self, embeddings: Array) -> None:
         """Add each matched detection's embedding to its track's gallery, and drop the galleries of deleted tracks."""

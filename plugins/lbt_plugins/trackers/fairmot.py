@@ -9,6 +9,7 @@ from lbt_harness.kit.tracks import candidates, match, open_frame
 from lbt_plugins.trackers import _aspect
 from lbt_plugins.trackers._appearance import Appearance
 from lbt_plugins.trackers._buffered import BufferedTracker, conclude, predict
+from lbt_plugins.trackers._classes import ClassOptions
 
 APPEARANCE_WEIGHT = 0.98
 
@@ -18,7 +19,7 @@ class FairMot(BufferedTracker):
 
     needs = frozenset({"embedding"})
 
-    class Options(lbt.Options):
+    class Options(ClassOptions):
         min_score: float = 0.4
         """Scores up to this are ignored."""
         max_cost: float = Field(0.4, gt=0)
@@ -38,17 +39,27 @@ class FairMot(BufferedTracker):
         free = open_frame(tracks, len(detections))
         self._match_by_appearance(detections, free)
 
-        rows, columns, ious = candidates(tracks, _aspect.boxes(tracks), detections.boxes, detections.classes)
+        rows, columns, ious = candidates(
+            tracks, _aspect.boxes(tracks), detections.boxes, detections.classes, self.other_class
+        )
         confirmed = tracks["confirmed"][rows]
         lost = tracks["misses"][rows] > 0
         match(tracks, free, rows, columns, (ious - 0.5) * (confirmed & ~lost), False)
         match(tracks, free, rows, columns, (ious - 0.3) * ~confirmed, False)
 
         self.tracks, shown = conclude(
-            tracks, free, detections.boxes, detections.scores, detections.classes, self.ids, now, self.patience
+            tracks,
+            free,
+            detections.boxes,
+            detections.scores,
+            detections.classes,
+            self.ids,
+            now,
+            self.patience,
+            self.other_class,
         )
         self.appearance.update(self.tracks, detections.cues["embedding"])
-        return lbt.Tracks(*shown)
+        return self.voted(lbt.Tracks(*shown), detections)
 
     def _match_by_appearance(self, detections: lbt.Detections, free: Array) -> None:
         """Confirmed tracks, lost ones included, inside the Mahalanobis gate."""
@@ -56,9 +67,9 @@ class FairMot(BufferedTracker):
         mahalanobis = _aspect.distances(tracks, detections.boxes)
         cosine_distance = 1 - self.appearance.cosines(detections.cues["embedding"])
         cost = APPEARANCE_WEIGHT * cosine_distance + (1 - APPEARANCE_WEIGHT) * mahalanobis
-        same_class = tracks["label"][:, None] == detections.classes
-        allowed = tracks["confirmed"][:, None] & same_class & (mahalanobis <= _aspect.GATE)
-        rows, columns, gains = pairs_of((self.options.max_cost - cost) * allowed)
+        allowed = tracks["confirmed"][:, None] & (mahalanobis <= _aspect.GATE)
+        factors = self.class_factors(tracks["label"][:, None], detections.classes)
+        rows, columns, gains = pairs_of((self.options.max_cost - cost) * allowed * factors)
         match(tracks, free, rows, columns, gains, False)
 
 

@@ -11,7 +11,8 @@ from lbt_harness.kit import kalman
 from lbt_harness.kit.boxes import grouped, to_centres
 from lbt_harness.kit.compiled import compiled
 from lbt_harness.kit.gaps import fill_gaps
-from lbt_harness.kit.tracks import TableTracker, candidates, match, measured, open_frame, renew, report, tally
+from lbt_harness.kit.tracks import candidates, match, measured, open_frame, renew, report, tally
+from lbt_plugins.trackers._classes import ClassOptions, PublishedTracker
 
 DT = 0.5
 """The filter's time step, whatever the frame rate."""
@@ -21,10 +22,10 @@ CONTINUED, FOUND_AGAIN, STILL_MISSING, NEWLY_MISSED = range(4)
 """What became of a track in a frame. In this order the tracks choose in the next."""
 
 
-class Kiou(TableTracker):
+class Kiou(PublishedTracker):
     """KIOU: greedy IoU matching with a Kalman filter, then an offline length filter and interpolation."""
 
-    class Options(lbt.Options):
+    class Options(ClassOptions):
         min_score: Annotated[float, lbt.Search(0.0, 0.9)] = 0.4
         """Weaker detections are ignored (sigma_l)."""
         min_iou: Annotated[float, lbt.Search(0.01, 0.6)] = Field(0.3, gt=0, le=1)
@@ -52,8 +53,9 @@ class Kiou(TableTracker):
             options.min_score,
             options.min_iou,
             options.patience,
+            self.other_class,
         )
-        return lbt.Tracks(*shown)
+        return self.voted(lbt.Tracks(*shown), detections)
 
     def finish(self, results: lbt.Table, frames: Array) -> lbt.Table:
         _, track_of_row, lengths = np.unique(results.ids, return_inverse=True, return_counts=True)
@@ -84,10 +86,11 @@ def _step(
     min_score: float,
     min_iou: float,
     patience: int,
+    other_class: float,
 ) -> tuple[Array, tuple[Array, ...]]:
     _predict(tracks)
     free = open_frame(tracks, len(boxes)) & (scores >= min_score)
-    rows, columns, ious = candidates(tracks, measured(tracks), boxes, classes)
+    rows, columns, ious = candidates(tracks, measured(tracks), boxes, classes, other_class)
     active = tracks["misses"] == 0
     waiting = now - tracks["seen"] <= patience
     close = ious >= min_iou

@@ -10,7 +10,8 @@ from lbt_harness import Array
 from lbt_harness.kit import kalman
 from lbt_harness.kit.boxes import to_centres, to_corners
 from lbt_harness.kit.compiled import compiled
-from lbt_harness.kit.tracks import TableTracker, candidates, match, measured, open_frame, renew, report, tally
+from lbt_harness.kit.tracks import candidates, match, measured, open_frame, renew, report, tally
+from lbt_plugins.trackers._classes import ClassOptions, PublishedTracker
 
 # The diagonals of P0, Q and R, over centre x, centre y, area and aspect ratio. The last has no velocity.
 INITIAL_POSITION = (10.0, 10.0, 10.0, 10.0)
@@ -22,10 +23,10 @@ AREA = 2
 ASPECT = 3
 
 
-class Sort(TableTracker):
+class Sort(PublishedTracker):
     """SORT: a Kalman filter and optimal assignment by IoU."""
 
-    class Options(lbt.Options):
+    class Options(ClassOptions):
         min_iou: Annotated[float, lbt.Search(0.01, 0.6)] = Field(0.3, gt=0, le=1)
         """The least overlap of a match."""
         max_age: Annotated[int, lbt.Search(1, 100, log=True)] = Field(1, ge=0)
@@ -45,8 +46,9 @@ class Sort(TableTracker):
             options.min_iou,
             options.max_age,
             options.min_hits,
+            self.other_class,
         )
-        return lbt.Tracks(*shown)
+        return self.voted(lbt.Tracks(*shown), detections)
 
     def advance(self, dt: float) -> None:
         _predict(self.tracks)
@@ -69,10 +71,11 @@ def _step(
     min_iou: float,
     max_age: int,
     min_hits: int,
+    other_class: float,
 ) -> tuple[Array, tuple[Array, ...]]:
     _predict(tracks)
     free = open_frame(tracks, len(boxes))
-    rows, columns, ious = candidates(tracks, _boxes(tracks), boxes, classes)
+    rows, columns, ious = candidates(tracks, _boxes(tracks), boxes, classes, other_class)
 
     # As in the authors' code: the pairs above the threshold are the matches, unless two of them compete. Then all
     # pairs are assigned, and the matches below the threshold are undone.

@@ -7,17 +7,18 @@ import lbt_harness as lbt
 from lbt_harness import Array
 from lbt_harness.kit.assignment import pairs_of
 from lbt_harness.kit.tracks import UnfilteredTracker, match, measured, open_frame
+from lbt_plugins.trackers._classes import ClassOptions, PublishedTracker
 
 ABOVE_ANY_COST = 2.001
 """As the limit of the assignment, it leaves no track and detection both unmatched."""
 
 
-class TransTrack(UnfilteredTracker):
+class TransTrack(PublishedTracker, UnfilteredTracker):
     """TransTrack's rule, not its network: optimal assignment by generalised IoU with the propagated boxes."""
 
     needs = frozenset({"propagated"})
 
-    class Options(lbt.Options):
+    class Options(ClassOptions):
         min_score: float = 0.4
         """Weaker detections are ignored."""
         max_cost: float = Field(1.2, gt=0, le=2)
@@ -32,14 +33,15 @@ class TransTrack(UnfilteredTracker):
         tracks = self.tracks
         free = open_frame(tracks, len(detections))
         cost = 1 - _generalised_iou(measured(tracks), detections.boxes)
-        same_class = tracks["label"][:, None] == detections.classes
-        match(tracks, free, *pairs_of((ABOVE_ANY_COST - cost) * same_class), False)
+        factors = self.class_factors(tracks["label"][:, None], detections.classes)
+        match(tracks, free, *pairs_of((ABOVE_ANY_COST - cost) * factors), False)
 
         matched = np.flatnonzero(tracks["detection"] >= 0)
         undone = matched[cost[matched, tracks["detection"][matched]] > self.options.max_cost]
         free[tracks["detection"][undone]] = True
         tracks["detection"][undone] = -1
-        return self.conclude(detections, free, patience=max(self.options.max_age - 1, 0))
+        shown = self.conclude(detections, free, patience=max(self.options.max_age - 1, 0))
+        return self.voted(shown, detections)
 
     def _propagate(self, propagated: Array) -> None:
         """Move the last frame's tracks. Each row of `propagated` is a box of that frame, then where it is now."""
