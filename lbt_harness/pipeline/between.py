@@ -126,7 +126,9 @@ class BetweenFrames:
         rows = match_ids(followed.ids, self._reported_keys)
         tracks = followed[rows >= 0]
         if len(tracks):
-            tracks.ids = self.history.steps[-1].tracks.ids[rows[rows >= 0]]
+            last_reported = self.history.steps[-1].tracks[rows[rows >= 0]]
+            tracks.ids = last_reported.ids
+            tracks.classes = last_reported.classes
         return tracks
 
     def _rescued(self, priors: Tracks, detections: Detections, frame: Frame) -> Tracks:
