@@ -34,6 +34,7 @@ from .exporting import export as export
 from .setup.hookspecs import Register as Register
 from .setup.hookspecs import hookimpl as hookimpl
 from .studies import study as study
+from .studies.tuning.verb import tune as tune
 from .training import train as train
 from .verbs.running import run as run
 from .verbs.scoring import score as score

@@ -7,7 +7,7 @@ import sys
 
 import click
 
-from lbt_harness.cli import cache, export, options, plugins, run, score, study, train
+from lbt_harness.cli import cache, export, options, plugins, run, score, study, train, tune
 from lbt_harness.errors import UsageError, describe
 
 
@@ -26,7 +26,9 @@ class _Group(click.Group):
         except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):
             raise
         except KeyboardInterrupt:
-            click.echo("Interrupted. A study or a training goes on from here if you repeat the command.", err=True)
+            click.echo(
+                "Interrupted. A study, a tuning or a training goes on from here if you repeat the command.", err=True
+            )
             ctx.exit(130)
         except Exception as error:
             if ctx.meta.get("debug"):
@@ -50,5 +52,5 @@ def main() -> None:
     atexit.register(gc.freeze)
 
 
-for command in (run.run, score.score, study.study, train.train, plugins.plugins, cache.cache, export.export):
+for command in (run.run, score.score, study.study, tune.tune, train.train, plugins.plugins, cache.cache, export.export):
     main.add_command(options.debug(command))

@@ -95,5 +95,6 @@ debug = click.option(
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON, and nothing else.")
 overwrite = click.option("--overwrite", is_flag=True, help="Replace what --out holds.")
+scheduler = click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler.")
 plugin = _flag(declarations(Processing)["plugin"])
 device = _flag(declarations(Processing)["device"])

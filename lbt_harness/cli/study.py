@@ -18,7 +18,7 @@ MOST_FAILURES = 10
 @click.option(
     "--jobs", type=int, metavar="N", help="Processes. Default: 1 if images are read, and otherwise one a core."
 )
-@click.option("--scheduler", metavar="ADDRESS", help="Run the cells on this Dask scheduler.")
+@options.scheduler
 @click.option(
     "--out", required=True, type=options.PATH, metavar="DIR", help="For cells, tables, figures and report.html."
 )

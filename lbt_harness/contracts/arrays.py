@@ -109,6 +109,11 @@ class Detections(_Rows):
         count = len(boxes)
         return cls(boxes, _column(scores, count, 1, np.float64), _column(classes, count, NO_CLASS, np.int64), cues)
 
+    @property
+    def stated_scores(self) -> Array:
+        """The scores that `--threshold` applies to."""
+        return self.scores if self.raw_scores is None else self.raw_scores
+
     @classmethod
     def join(cls, parts: list[Self]) -> Self:
         columns = (np.concatenate([getattr(part, name) for part in parts]) for name in ("boxes", "scores", "classes"))

@@ -4,13 +4,14 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from lbt_harness.contracts import Array, Detections, Frame, Tracks
+from lbt_harness.contracts import Array, Detections, Frame, Table, Tracks
 from lbt_harness.errors import HarnessError, PluginError, describe
 from lbt_harness.pipeline.checks import Breach
 from lbt_harness.setup.choice import Choice
 from lbt_harness.support.clock import Stopwatch
 
 T = TypeVar("T")
+Rows = TypeVar("Rows", Tracks, Table)
 
 
 class Caller:
@@ -36,11 +37,11 @@ class Caller:
             cause = str(error) if isinstance(error, Breach) else describe(error)
             raise PluginError(f"{who}, {self.sequence}, {_where(arguments[-1])}: {cause}") from error
 
-    def with_area(self, tracks: Tracks) -> Tracks:
+    def with_area(self, tracks: Rows) -> Rows:
         has_area = self.count_without_area(tracks)
         return tracks if has_area is None else tracks[has_area]
 
-    def count_without_area(self, rows: Detections | Tracks) -> Array | None:
+    def count_without_area(self, rows: Detections | Tracks | Table) -> Array | None:
         """Count the boxes that have no area as dropped. If there are any, returns the mask of the others."""
         has_extent = rows.boxes[:, 2:] > rows.boxes[:, :2]
         if has_extent.all():

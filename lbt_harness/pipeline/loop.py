@@ -1,8 +1,9 @@
 """The one frame loop. A plain run is LBT with d=0."""
 
+from copy import copy
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 from lbt_harness.contracts import Capabilities, Context, Frame, JointTracker, Sequence, Table, Tracker, Tracks
 from lbt_harness.pipeline import checks
@@ -51,6 +52,13 @@ class Pipeline:
         if batch == 1 or self.d == "auto" or batch * self.d > MOST_FRAMES_AHEAD:
             return 1
         return batch * (self.d + 1)
+
+    def with_tracker(self, recipe: Recipe) -> Self:
+        """For replaying what this one has perceived to a new tracker, that of `recipe`."""
+        other = copy(self)
+        other.recipe = recipe
+        other.tracker = recipe.tracker.build(replace(self.context, notes={}))
+        return other
 
     def detect_ahead(self, frames: list[Frame]) -> None:
         """Detect, in one batch, those that are due among the next `lookahead` frames."""

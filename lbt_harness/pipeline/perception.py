@@ -129,9 +129,7 @@ class Perception:
     def _above_threshold(self, observation: Observation) -> Observation:
         if self._threshold is None:
             return observation
-        detections = observation.detections
-        scores = detections.scores if detections.raw_scores is None else detections.raw_scores
-        observation = observation.keep(scores >= self._threshold)
+        observation = observation.keep(observation.detections.stated_scores >= self._threshold)
         boxes = observation.detections.boxes.copy()
         self.passed.append((observation.index, Tracks.of(np.arange(len(boxes)), boxes)))
         return observation

@@ -29,7 +29,7 @@ def score_by_class_rules(
     """
     protocol = truth.protocol
     numbers = {truth_name(claims.sequence, number): number for number in protocol.classes or ()}
-    scored = _in_true_numbers(results, claims, numbers)
+    scored = in_true_numbers(results, claims, numbers)
     labelled = np.unique(truth.scored().classes)
     notes = claims.unreachable([name for name, number in numbers.items() if number in labelled], results.classes)
 
@@ -82,7 +82,7 @@ def score_by_class_rules(
     )
 
 
-def _in_true_numbers(results: Table, claims: Claims, numbers: dict[str, int]) -> Table:
+def in_true_numbers(results: Table, claims: Claims, numbers: dict[str, int]) -> Table:
     """The results that claim one of the classes in `numbers`, or none, with the ground truth's numbers for them."""
     classes = np.full(len(results), NO_CLASS)
     kept = claims.claiming(results.classes, NONE)

@@ -18,6 +18,9 @@ from lbt_harness import limits
 Spec: TypeAlias = str | Mapping[str, object] | type
 """A plugin with its options: `name:key=value,key=value`, a mapping of `name` and options, or a plugin class."""
 
+Metric: TypeAlias = Literal["HOTA", "MOTA", "IDF1"]
+"""What a search can maximise."""
+
 
 @dataclass(frozen=True)
 class Flag:
@@ -93,23 +96,50 @@ class Fit:
     as_is: Annotated[bool, Flag("Score results that seem not to fit the ground truth.")] = False
 
 
-class Axes:
-    """What a study has in place of `Components` and `Rate`. Its runs are all the combinations."""
+class Rates:
+    """Several rates, in place of `Rate`."""
 
-    tracker: Annotated[tuple[Spec | None, ...], Flag("Repeatable, as are --detector, --localizer and --lbt.", "T")] = ()
-    detector: Annotated[tuple[Spec | None, ...], Flag("Add `truth` to judge association alone.", "D")] = ()
-    localizer: Annotated[tuple[Spec | None, ...], Flag("For each d above 0.", "L")] = ()
-    lbt: Annotated[tuple[object, ...], Flag("Frames between detections.", "d=0,1,3")]
     fps: Annotated[tuple[Annotated[float, Gt(0)], ...], Flag("Frame rates.", "25,5,1")] = ()
     stride: Annotated[tuple[Annotated[int, Gt(0)], ...], Flag("Or: keep one frame in so many.", "1,5,25")] = ()
     phases: Annotated[
         Literal["all"] | Annotated[int, Ge(1)],
         Flag("Run this many offsets of each stride, and report the spread.", "all|N"),
     ] = 1
+
+
+class Axes(Rates):
+    """What a study has in place of `Components` and `Rate`. Its runs are all the combinations."""
+
+    tracker: Annotated[tuple[Spec | None, ...], Flag("Repeatable, as are --detector, --localizer and --lbt.", "T")] = ()
+    detector: Annotated[tuple[Spec | None, ...], Flag("Add `truth` to judge association alone.", "D")] = ()
+    localizer: Annotated[tuple[Spec | None, ...], Flag("For each d above 0.", "L")] = ()
+    lbt: Annotated[tuple[object, ...], Flag("Frames between detections.", "d=0,1,3")]
     reference: Annotated[bool, Flag("Also score the full-rate run on each rate's frames.")] = False
     control: Annotated[bool, Flag("Do not add `coast` beside each d.")] = True
     threshold: Annotated[tuple[float, ...], Flag("Detection thresholds. Several give PR metrics.", "0.3,0.5")] = ()
     pr: Annotated[bool, Flag("Thresholds from 0 to 1 by 0.1, as UA-DETRAC has them.")] = False
+
+
+class Tuning:
+    """How `tune` and `study --tune` search."""
+
+    search: Annotated[
+        tuple[str, ...], Flag("Search an option, or threshold, in LOW:HIGH[:log] or A,B,C. Repeatable.", "NAME=RANGE")
+    ] = ()
+    fix: Annotated[tuple[str, ...], Flag("Leave an option, or threshold, at its default. Repeatable.", "NAME")] = ()
+    hold_out: Annotated[
+        tuple[str, ...], Flag("Report on these videos, and tune on the others. A glob. Repeatable.", "NAME")
+    ] = ()
+    metric: Annotated[Metric, Flag("What is maximised. Default: HOTA.")] = "HOTA"
+    sampler: Annotated[
+        Literal["tpe", "cmaes", "random"] | None, Flag("Default: tpe, and cmaes for more than 10 options.")
+    ] = None
+    seed: Annotated[int, Ge(0), Le(2**32 - 1), Flag("Of the search. Default: 0.", "N")] = 0
+    batch: Annotated[int | None, Ge(1), Flag("Trials proposed at once. Default: 4 for tpe, otherwise 16.", "N")] = None
+
+
+class Budget:
+    trials: Annotated[int, Ge(1), Le(limits.TRIALS), Flag("Default: 100.", "N")] = 100
 
 
 class RunOptions(Components, Processing, Data, Rate, Timeline, Fit):
@@ -117,6 +147,10 @@ class RunOptions(Components, Processing, Data, Rate, Timeline, Fit):
 
 
 class StudyOptions(Axes, Processing, Data, Timeline, Fit):
+    pass
+
+
+class TuneOptions(Budget, Tuning, Rates, RunOptions):
     pass
 
 
@@ -137,7 +171,8 @@ def declarations(group: type) -> dict[str, Declaration]:
     found = {}
     for base in group.__mro__:
         for name, annotated in inspect.get_annotations(base).items():
-            if get_origin(annotated) is Annotated and isinstance(get_args(annotated)[-1], Flag):
+            is_option = get_origin(annotated) is Annotated and isinstance(get_args(annotated)[-1], Flag)
+            if is_option and name not in found:
                 annotation, *_constraints, flag = get_args(annotated)
                 found[name] = Declaration(name, annotation, vars(base).get(name), flag)
     return found

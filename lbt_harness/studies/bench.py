@@ -18,7 +18,7 @@ from lbt_harness.setup.registry import Registry
 from lbt_harness.setup.settings import Recipe, Settings
 from lbt_harness.setup.sources import open_source
 from lbt_harness.storage.records.sequence import SampleRecord
-from lbt_harness.studies.cell import Cell, Finished, Job, Source, chosen, sources
+from lbt_harness.studies.cell import Cell, Finished, Job, Source, Sources, chosen, sources
 from lbt_harness.studies.store import CellEvidence, CellRecord, DetectorCounts, packed
 from lbt_harness.studies.watched import FILES, IMAGES, Contents, Watched
 from lbt_harness.verbs.outcomes import Outcome, outcome_of
@@ -42,7 +42,7 @@ class Bench:
         sequence = self.contents[cell.sequence].sequence
         recipe = self._recipe(cell)
         keyed = chosen(recipe, sequence)
-        _require_same_code(cell, [*keyed, self.dataset])
+        require_same_code(cell.code, [*keyed, self.dataset])
 
         watched = Watched(sequence, truth)
         self.lasting.built.clear()
@@ -93,9 +93,9 @@ class Bench:
         return {f"file {path.absolute()}" for each in self.contents.values() for path in each.footage()}
 
 
-def _require_same_code(cell: Cell, choices: list[Choice]) -> None:
+def require_same_code(code: Sources, choices: list[Choice]) -> None:
     for name, here in sources(choices).items():
-        there = cell.code.get(name, set())
+        there = code.get(name, set())
         if here - there and there - here:  # Either side may merely have found a file that the other has not.
             raise PluginError(
                 f"{name} has changed since the study began, or differs on this worker; repeat the command"

@@ -59,7 +59,7 @@ class Combinations:
                     "lbt": schedule.lbt,
                     "localizer": schedule.localizer,
                     "threshold": threshold,
-                    "phase": phase,
+                    "phase": rate.settings.phase + phase,
                 }
                 settings = rate.settings.model_copy(update=point)
                 yield Run(settings)

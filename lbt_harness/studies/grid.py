@@ -1,8 +1,9 @@
 """A study's sequences and runs. All is checked before any is run."""
 
 from collections.abc import Hashable, Iterable
+from copy import copy
 from functools import cached_property
-from typing import cast
+from typing import Self, cast
 
 from lbt_harness.contracts import Capabilities, Context, Detector, Sequence, Truth
 from lbt_harness.errors import UsageError
@@ -11,7 +12,7 @@ from lbt_harness.setup.registry import Registry
 from lbt_harness.setup.sampling import NOMINAL_FPS
 from lbt_harness.setup.settings import Recipe, require_images
 from lbt_harness.setup.sources import load_truth, open_source
-from lbt_harness.studies.cell import Cell, chosen
+from lbt_harness.studies.cell import Cell, Run, chosen
 from lbt_harness.studies.combinations import Combinations
 from lbt_harness.studies.plan import Plan
 from lbt_harness.studies.watched import Watched
@@ -38,6 +39,21 @@ class Grid:
                 raise UsageError(f"a study needs ground truth, and {name} has none")
             truths[name] = truth
         return truths
+
+    def part(self, names: Iterable[str], **timeline: object) -> Self:
+        """The same grid on these sequences alone, and with another `split` or other `frames`. Nothing is read again."""
+        part = copy(self)
+        part.plan = self.plan.model_copy(update=timeline)
+        part.sequences = {name: self.sequences[name] for name in names}
+        part.truths = {name: self.truths[name] for name in part.sequences}
+        part.runs = list(Combinations(part.plan, self.registry, list(part.sequences.values())))
+        part._fitted = set()
+        return part
+
+    def with_runs(self, runs: list[Run]) -> Self:
+        changed = copy(self)
+        changed.runs = runs
+        return changed
 
     def may_need_images(self, cells: list[Cell]) -> bool:
         """A cue that the tracker needs may have to be computed from images, too."""

@@ -4,7 +4,7 @@ import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import tomli_w
 from pydantic import ValidatorFunctionWrapHandler as Validate
@@ -68,24 +68,32 @@ def _comma_separated(value: object) -> list[object]:
 
 def read_plan(path: Path) -> dict[str, object]:
     """The options in a study file. `source` and `plugin` count from the file's folder."""
-    text = read_text(path, LARGEST_FILE).replace("\r\n", "\n").replace("\r", "\n")
-    try:
-        table = tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
-        hint = "; write a Windows path in 'single quotes'" if "\\" in text else ""
-        raise InputError(f"{path}: {error}{hint}") from error
-
-    values = {key.lower().replace("-", "_"): value for key, value in table.items()}
+    values = read_toml(path)
     for key, value in values.items():
         try:
             Plan.parse({key: value}, "the study")
         except UsageError as error:
-            raise InputError(f"{path}, line {_line_of(key, text)}: {error}") from None
+            raise InputError(f"{path}, line {_line_of(key, _text(path))}: {error}") from None
 
     values["plugin"] = [path.parent / str(file) for file in listed(values.get("plugin"))]
     if "source" in values:
         values["source"] = path.parent / values["source"]
     return values
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    """Keys may be written as flags are, with hyphens."""
+    text = _text(path)
+    try:
+        table = tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        hint = "; write a Windows path in 'single quotes'" if "\\" in text else ""
+        raise InputError(f"{path}: {error}{hint}") from error
+    return {key.lower().replace("-", "_"): value for key, value in table.items()}
+
+
+def _text(path: Path) -> str:
+    return read_text(path, LARGEST_FILE).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _line_of(key: str, text: str) -> int:

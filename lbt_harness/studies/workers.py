@@ -53,27 +53,28 @@ class Workers:
     def __exit__(self, *_: object) -> None:
         self._closing.close()
 
-    def start(self, most: int, may_need_images: bool) -> None:
-        """Start at most `most` processes, unless some have been started. They load while this one goes on.
+    def start(self, most: int | None, runs_networks: bool) -> None:
+        """Start up to `most` processes, unless some have been started. They load while this one goes on.
 
-        Where networks run, their times are part of the result, so by default they get the machine to themselves.
+        By default networks get the machine to themselves, since their times are part of a study's result.
         """
         if self._local or self.resources.scheduler:
             return
         jobs = self.resources.jobs
         if jobs is None:
-            jobs = 1 if may_need_images else threads()
-        self._local = self._closing.enter_context(pool.started(self._job, min(jobs, most)))
+            jobs = 1 if runs_networks else threads()
+        self._local = self._closing.enter_context(pool.started(self._job, min(jobs, most or jobs)))
 
-    def run(self, tasks: list[AnyTask]) -> Generator[tuple[AnyTask, object], None, None]:
-        """Each task with its answer or its `Failure`, as they finish."""
+    def run(self, tasks: list[AnyTask], quiet: bool = False) -> Generator[tuple[AnyTask, object], None, None]:
+        """Each task with its answer or its `Failure`, as they finish. If `quiet`, their warnings are dropped."""
         for task in tasks:
             if (task.source, task.sequence) not in self._truths:
                 truth = self._grids[task.source].truths[task.sequence]
                 self._truths[task.source, task.sequence] = cloudpickle.dumps(truth)
         with closing(self._replies(tasks)) as replies:
             for task, reply in replies:
-                self._relay(reply.warnings)
+                if not quiet:
+                    self._relay(reply.warnings)
                 yield task, reply.answer
 
     def _replies(self, tasks: list[AnyTask]) -> pool.Replies[AnyTask]:
