@@ -38,7 +38,7 @@ class Bench:
         self.lasting = Context()
         """Holds what plugins load once, and the list of those that were built."""
 
-    def run(self, cell: Cell, truth: Truth) -> Finished:
+    def run(self, cell: Cell, truth: Truth | None) -> Finished:
         sequence = self.contents[cell.sequence].sequence
         recipe = self._recipe(cell)
         keyed = chosen(recipe, sequence)
@@ -60,8 +60,8 @@ class Bench:
         record = CellRecord(
             outcome=outcome,
             evidence=evidence,
-            late=late_boxes(truth, sample.indices),
-            detector=_detector_counts(truth, tracked),
+            late=late_boxes(truth, sample.indices) if truth else {},
+            detector=_detector_counts(truth, tracked) if truth else None,
         )
         return Finished(name, packed(record, tracked.table))
 

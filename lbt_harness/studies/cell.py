@@ -44,7 +44,7 @@ class Cell(Task):
     code: Sources
     """The plugins' source files as they were when the key was made."""
 
-    def perform(self, bench: "Bench", truth: Truth) -> "Finished":
+    def perform(self, bench: "Bench", truth: Truth | None) -> "Finished":
         return bench.run(self, truth)
 
 

@@ -37,7 +37,7 @@ def _run(grid: Grid, cells: list[Cell], finished: dict[str, CellRecord]) -> RunR
         run = replace(run, summary=replace(run.summary, combined=None, classes={}))
     if run.summary.combined:
         run = replace(run, late_share=_late_share(list(finished.values()), run.summary.combined))
-    if request.settings.threshold is not None:
+    if request.settings.threshold is not None and grid.truths:
         run = replace(run, detector=_detector_figures(list(finished.values())))
     return run
 

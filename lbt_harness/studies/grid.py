@@ -31,14 +31,17 @@ class Grid:
         self._fitted: set[tuple[str, str]] = set()
 
     @cached_property
+    def labels(self) -> dict[str, Truth]:
+        """The ground truth of the sequences that have some."""
+        return {name: truth for name, sequence in self.sequences.items() if (truth := load_truth(sequence))}
+
+    @cached_property
     def truths(self) -> dict[str, Truth]:
-        truths = {}
-        for name, sequence in self.sequences.items():
-            truth = load_truth(sequence)
-            if not truth:
-                raise UsageError(f"a study needs ground truth, and {name} has none")
-            truths[name] = truth
-        return truths
+        """What cells are scored against. A study that measures agreement sets it to nothing."""
+        for name in self.sequences:
+            if name not in self.labels:
+                raise UsageError(f"scoring needs ground truth, and {name} has none")
+        return self.labels
 
     def part(self, names: Iterable[str], **timeline: object) -> Self:
         """The same grid on these sequences alone, and with another `split` or other `frames`. Nothing is read again."""
@@ -89,7 +92,7 @@ class Grid:
 
         self._fitted.add((sequence.name, choice.label))
         detector, _ = self.build_detector(recipe, sequence)
-        if detector.stored_boxes is not None:
+        if detector.stored_boxes is not None and self.truths:
             kept = recipe.settings.sample(sequence).indices
             subject = Subject.detections(detector.stored_boxes, kept, recipe.settings)
             require_fit(sequence, self.truths[sequence.name], subject)
@@ -97,7 +100,7 @@ class Grid:
     def build_detector(self, recipe: Recipe, sequence: Sequence) -> tuple[Detector, set[str]]:
         """The detector as a run would build it, and what it took from the sequence."""
         sample = recipe.settings.sample(sequence)
-        watched = Watched(sequence, self.truths[sequence.name])
+        watched = Watched(sequence, self.truths.get(sequence.name))
         context = Context(
             fps=sample.fps or NOMINAL_FPS / sample.stride,
             sequence=cast(Sequence, watched),

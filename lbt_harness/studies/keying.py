@@ -74,7 +74,7 @@ class Keys:
         first_image = files_digest([first_path]) if first_path else None
         frames = (sequence.start, sequence.length, bool(sequence.length_source), sequence.fps, sequence.times())
         images = (sequence.video, sequence.size, sequence.has_images, first_image)
-        labels = (dict(sequence.class_names), self.grid.truths[sequence.name])
+        labels = (dict(sequence.class_names), self.grid.truths.get(sequence.name))
         return object_digest((sequence.name, frames, images, labels))
 
     def _replay(self, recipe: Recipe, sequence: Sequence) -> Replay | None:

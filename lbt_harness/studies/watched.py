@@ -22,7 +22,7 @@ _DESCRIPTION = {*Sequence.__annotations__, "half", "times"}
 class Watched:
     """Stands in for `sequence`. Its ground truth is given, so that it is read once in a study."""
 
-    def __init__(self, sequence: Sequence, truth: Truth) -> None:
+    def __init__(self, sequence: Sequence, truth: Truth | None) -> None:
         self.__sequence = sequence
         self.__truth = truth
         self.taken: set[str] = set()
@@ -49,7 +49,7 @@ class Watched:
         """A plugin may ask whether the sequence is of its own data set's class."""
         return type(self.__sequence)
 
-    def truth(self) -> Truth:
+    def truth(self) -> Truth | None:
         return self.__truth
 
     def detections(self, name: str | None = None) -> Table:

@@ -69,7 +69,7 @@ class Workers:
         """Each task with its answer or its `Failure`, as they finish. If `quiet`, their warnings are dropped."""
         for task in tasks:
             if (task.source, task.sequence) not in self._truths:
-                truth = self._grids[task.source].truths[task.sequence]
+                truth = self._grids[task.source].truths.get(task.sequence)
                 self._truths[task.source, task.sequence] = cloudpickle.dumps(truth)
         with closing(self._replies(tasks)) as replies:
             for task, reply in replies:
