@@ -1,5 +1,7 @@
 """The association rules of CenterTrack (Zhou and others, 2020) and of its extension TraDeS (Wu and others, 2021)."""
 
+from typing import Annotated
+
 import numpy as np
 from pydantic import Field
 
@@ -19,7 +21,7 @@ class CenterTrack(PublishedTracker, UnfilteredTracker):
     metric = "distance"
 
     class Options(ClassOptions):
-        min_score: float = 0.4
+        min_score: Annotated[float, lbt.Search(0.1, 0.9)] = 0.4
         """Scores up to this are ignored."""
 
     def update(self, detections: lbt.Detections, frame: lbt.Frame) -> lbt.Tracks:
@@ -70,11 +72,11 @@ class Trades(CenterTrack):
     needs = frozenset({"displacement", "embedding"})
 
     class Options(CenterTrack.Options):
-        min_iou: float = Field(0.05, ge=0, le=1)
+        min_iou: Annotated[float, lbt.Search(0.0, 0.5)] = Field(0.05, ge=0, le=1)
         """The least overlap of the undisplaced boxes in the first round."""
-        min_cosine: float = Field(0.3, gt=0)
+        min_cosine: Annotated[float, lbt.Search(0.1, 0.9)] = Field(0.3, gt=0)
         """The least similarity in the second."""
-        max_age: int = Field(20, ge=1)
+        max_age: Annotated[int, lbt.Search(1, 100, log=True)] = Field(20, ge=1)
         """An absent identity can be taken up if it was last seen fewer than this many steps ago."""
 
     def __init__(self, options: Options, context: lbt.Context) -> None:

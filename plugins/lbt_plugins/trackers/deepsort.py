@@ -22,7 +22,7 @@ class DeepSort(PublishedTracker):
     needs = frozenset({"embedding"})
 
     class Options(ClassOptions):
-        min_score: float = 0.3
+        min_score: Annotated[float, lbt.Search(0.0, 0.9)] = 0.3
         """Weaker detections are ignored."""
         max_cosine: Annotated[float, lbt.Search(0.02, 0.8, log=True)] = Field(0.2, gt=0)
         """The limit on the cosine distance to a track's gallery."""

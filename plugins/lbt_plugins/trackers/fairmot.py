@@ -1,5 +1,7 @@
 """The association rule of FairMOT (Zhang and others, 2021) and of GSDT (Wang and others, 2021)."""
 
+from typing import Annotated
+
 from pydantic import Field
 
 import lbt_harness as lbt
@@ -20,11 +22,11 @@ class FairMot(BufferedTracker):
     needs = frozenset({"embedding"})
 
     class Options(ClassOptions):
-        min_score: float = 0.4
+        min_score: Annotated[float, lbt.Search(0.1, 0.9)] = 0.4
         """Scores up to this are ignored."""
-        max_cost: float = Field(0.4, gt=0)
+        max_cost: Annotated[float, lbt.Search(0.1, 1.0)] = Field(0.4, gt=0)
         """The limit on 0.98 x cosine distance + 0.02 x squared Mahalanobis distance."""
-        buffer: int = Field(30, ge=0)
+        buffer: Annotated[int, lbt.Search(5, 300, log=True)] = Field(30, ge=0)
         """How long a lost track is kept, in frames at 30 a second."""
 
     def __init__(self, options: Options, context: lbt.Context) -> None:
@@ -77,5 +79,5 @@ class Gsdt(FairMot):
     """GSDT's rule, not its network: FairMOT's, with a wider limit in the first pass."""
 
     class Options(FairMot.Options):
-        max_cost: float = Field(0.7, gt=0)
+        max_cost: Annotated[float, lbt.Search(0.1, 1.0)] = Field(0.7, gt=0)
         """The limit on 0.98 x cosine distance + 0.02 x squared Mahalanobis distance."""

@@ -1,5 +1,7 @@
 """The association rule of TransTrack (Sun and others, 2020)."""
 
+from typing import Annotated
+
 import numpy as np
 from pydantic import Field
 
@@ -19,11 +21,11 @@ class TransTrack(PublishedTracker, UnfilteredTracker):
     needs = frozenset({"propagated"})
 
     class Options(ClassOptions):
-        min_score: float = 0.4
+        min_score: Annotated[float, lbt.Search(0.1, 0.9)] = 0.4
         """Weaker detections are ignored."""
-        max_cost: float = Field(1.2, gt=0, le=2)
+        max_cost: Annotated[float, lbt.Search(0.5, 1.8)] = Field(1.2, gt=0, le=2)
         """A match whose 1 - GIoU is higher is undone."""
-        max_age: int = Field(32, ge=0)
+        max_age: Annotated[int, lbt.Search(1, 100, log=True)] = Field(32, ge=0)
         """A missed track stays, frozen, and ends at this many misses in a row."""
 
     def update(self, detections: lbt.Detections, frame: lbt.Frame) -> lbt.Tracks:
