@@ -137,9 +137,11 @@ class Choice(Generic[PluginType]):
 
     @property
     def label(self) -> str:
-        """The name, and the options that differ from their defaults."""
-        if self.title:
-            return self.title
+        return self.title or self.typed
+
+    @property
+    def typed(self) -> str:
+        """The name and the options that differ from their defaults, as the command line takes them."""
         changed = self.options.model_dump(mode="json", exclude_defaults=True)
         if not changed:
             return self.entry.name

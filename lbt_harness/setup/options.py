@@ -142,11 +142,17 @@ class Budget:
     trials: Annotated[int, Ge(1), Le(limits.TRIALS), Flag("Default: 100.", "N")] = 100
 
 
+class StudyBudget:
+    tune: Annotated[
+        int | None, Ge(1), Le(limits.TRIALS), Flag("Tune each run with N trials, and report held-out figures.", "N")
+    ] = None
+
+
 class RunOptions(Components, Processing, Data, Rate, Timeline, Fit):
     pass
 
 
-class StudyOptions(Axes, Processing, Data, Timeline, Fit):
+class StudyOptions(Axes, StudyBudget, Tuning, Processing, Data, Timeline, Fit):
     pass
 
 

@@ -9,6 +9,7 @@ from lbt_harness.contracts import Sequence, Truth
 from lbt_harness.setup.choice import Choice
 from lbt_harness.setup.options import Spec
 from lbt_harness.setup.settings import Recipe, Settings
+from lbt_harness.storage.records.run import Tuned
 
 if TYPE_CHECKING:
     from lbt_harness.studies.bench import Bench
@@ -22,6 +23,7 @@ class Run:
     settings: Settings
     role: Literal["grid", "control", "reference"] = "grid"
     """`control` coasts in place of the localizer. `reference` tracks every frame, and is scored on the kept ones."""
+    tuned: Tuned | None = None
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,8 @@ class Failure:
     message: str
     traceback: str = ""
     out_of_memory: bool = False
+    is_contained: bool = False
+    """Whether the process can be trusted with further tasks."""
 
 
 @dataclass(frozen=True)
@@ -102,6 +106,11 @@ def chosen(recipe: Recipe, sequence: Sequence) -> list[Choice]:
     if recipe.localizer:
         choices.append(recipe.localizer)
     return [*choices, *recipe.useful_embedders(sequence)]
+
+
+def may_need_images(recipe: Recipe, sequence: Sequence) -> bool:
+    """A cue that the tracker needs may have to be computed from images, too."""
+    return any(choice.capabilities(sequence).needs for choice in chosen(recipe, sequence))
 
 
 def sources(choices: Iterable[Choice]) -> Sources:

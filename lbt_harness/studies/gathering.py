@@ -29,6 +29,8 @@ def _run(grid: Grid, cells: list[Cell], finished: dict[str, CellRecord]) -> RunR
     first = cells[0]
     recipe = Recipe(grid.registry, first.run.settings)
     request = describe_request(recipe, grid.dataset, grid.plan.source, grid.sequences[first.sequence])
+    if tuned := first.run.tuned:
+        request = replace(request, tracker=replace(request.tracker, label=tuned.label), tuned=tuned)
     outcomes = {
         name: _relabelled(cell.outcome, chosen(recipe, grid.sequences[name])) for name, cell in finished.items()
     }

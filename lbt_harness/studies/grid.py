@@ -12,7 +12,7 @@ from lbt_harness.setup.registry import Registry
 from lbt_harness.setup.sampling import NOMINAL_FPS
 from lbt_harness.setup.settings import Recipe, require_images
 from lbt_harness.setup.sources import load_truth, open_source
-from lbt_harness.studies.cell import Cell, Run, chosen
+from lbt_harness.studies.cell import Cell, Run, chosen, may_need_images
 from lbt_harness.studies.combinations import Combinations
 from lbt_harness.studies.plan import Plan
 from lbt_harness.studies.watched import Watched
@@ -59,11 +59,7 @@ class Grid:
         return changed
 
     def may_need_images(self, cells: list[Cell]) -> bool:
-        """A cue that the tracker needs may have to be computed from images, too."""
-        for recipe, sequence in self._recipes(cells):
-            if any(choice.capabilities(sequence).needs for choice in chosen(recipe, sequence)):
-                return True
-        return False
+        return any(may_need_images(recipe, sequence) for recipe, sequence in self._recipes(cells))
 
     def check(self, cells: list[Cell]) -> None:
         """Make sure of images, of a supplier for each cue, and that stored detections fit the ground truth."""

@@ -12,7 +12,7 @@ from pydantic import field_serializer, field_validator, model_validator
 
 from lbt_harness.errors import InputError, UsageError
 from lbt_harness.formats.text import read_text
-from lbt_harness.setup.options import Axes, RunOptions, StudyOptions, declarations
+from lbt_harness.setup.options import Axes, RunOptions, StudyOptions, Tuning, declarations
 from lbt_harness.setup.settings import Lbt, Scoring, lbt_options
 from lbt_harness.setup.validation import FrameRange, listed, require_one_rate
 
@@ -52,6 +52,12 @@ class Plan(StudyOptions, Scoring):
     def _one_rate(self) -> Self:
         require_one_rate(self.fps, self.stride)
         return self
+
+    def require_budget(self) -> None:
+        """The options of a search mean nothing without one."""
+        for name, option in declarations(Tuning).items():
+            if not self.tune and getattr(self, name) != option.default:
+                raise UsageError(f"--{name.replace('_', '-')} is an option of tuning; add --tune N")
 
     @field_serializer("frames", when_used="unless-none")
     def _frames_as_typed(self, frames: FrameRange) -> str:

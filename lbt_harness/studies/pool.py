@@ -107,7 +107,7 @@ class Worker:
             process = self._process
         ran_other_cells = bool(process.sequences_sent)
         reply = process.run(task, truth)
-        if isinstance(reply.answer, Failure):
+        if isinstance(reply.answer, Failure) and not reply.answer.is_contained:
             process.end()
             self._process = None
             if ran_other_cells and reply.answer.out_of_memory:  # An earlier cell may be what filled it.

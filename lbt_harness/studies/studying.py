@@ -1,5 +1,6 @@
 """`study`: a grid of runs, each cell stored as it finishes, and a report."""
 
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ from lbt_harness.report.rows import over_phases, tidy
 from lbt_harness.report.writing import write_report
 from lbt_harness.storage.outputs import claimed_folder
 from lbt_harness.storage.records.base import Json
-from lbt_harness.storage.records.study import StudyRecord
+from lbt_harness.storage.records.study import FailedCell, StudyRecord
 from lbt_harness.storage.results import Result
 from lbt_harness.studies.completing import Completed, complete
 from lbt_harness.studies.folder import require_own_folder
@@ -46,14 +47,17 @@ def study(
         source = None
     resources = Resources(jobs, scheduler, progress)
     plan = _plan(source, file, options)
+    plan.require_budget()
     out = Path(out)
     with relaying() as relay:
         grid = Grid(plan)
         with claimed_folder(out):
             require_own_folder(out, grid, overwrite)
             with Workers([grid], out, resources, relay) as workers:
-                completed = complete(grid, workers, preload=("lbt_harness.report.figures",))
-            result = _reported(grid, out, completed)
+                reported, failures = _to_report(grid, workers)
+                completed = complete(reported, workers, preload=("lbt_harness.report.figures",))
+            completed = replace(completed, failures=failures + completed.failures)
+            result = _reported(reported, out, completed, _reproducing(grid))
     return result
 
 
@@ -69,7 +73,16 @@ def _plan(source: str | PathLike[str] | None, file: str | PathLike[str] | None, 
     return Plan.parse(values, "study")
 
 
-def _reported(grid: Grid, out: Path, completed: Completed) -> StudyResult:
+def _to_report(grid: Grid, workers: Workers) -> tuple[Grid, list[FailedCell]]:
+    """The grid itself or, under `--tune`, its held-out part with the tuned settings and what failed in tuning."""
+    if not grid.plan.tune:
+        return grid, []
+    from lbt_harness.studies.tuning.each_run import tuned_grid
+
+    return tuned_grid(grid, grid.plan.tune, workers)
+
+
+def _reported(grid: Grid, out: Path, completed: Completed, reproducing: str) -> StudyResult:
     """Analyse the runs, and write the report."""
     runs = [run for run in completed.runs if run.request.role == "grid"]
     controls = [run for run in completed.runs if run.request.role != "grid"]
@@ -84,7 +97,7 @@ def _reported(grid: Grid, out: Path, completed: Completed) -> StudyResult:
     result = StudyResult(record)
     result.table = [row.columns() for row in rows]
     result.cells_run = completed.cells_run
-    write_report(out, result, _reproducing(grid))
+    write_report(out, result, reproducing)
     return result
 
 

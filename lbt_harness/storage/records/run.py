@@ -10,6 +10,24 @@ from lbt_harness.storage.records.timing import RunTiming
 
 
 @dataclass(frozen=True, kw_only=True)
+class Tuned(Record):
+    """How a study chose a run's setting, on other frames than those of the run."""
+
+    tracker: str
+    threshold: float | None
+    """The setting, as `run` takes it."""
+    label: str
+    given_threshold: float | None
+    """The tracker and the threshold before tuning, which keep the run in its place in the grid."""
+    trials: int
+    metric: str
+    sequences: list[str]
+    split: str | None
+    frames: tuple[int | None, int | None] | None
+    """What it was chosen on."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Request(Record):
     """Every option of a run, resolved."""
 
@@ -24,6 +42,7 @@ class Request(Record):
     embedder: list[PluginRecord]
     role: str | None = field(default=None, metadata=OPTIONAL)
     """In a study: `grid`, `control` or `reference`."""
+    tuned: Tuned | None = field(default=None, metadata=OPTIONAL)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -38,7 +38,7 @@ class Axes(Record):
             d=settings.lbt.d,
             fps=settings.fps,
             stride=settings.stride,
-            threshold=settings.threshold,
+            threshold=request.tuned.given_threshold if request.tuned else settings.threshold,
             role=request.role or "grid",
         )
 

@@ -77,9 +77,9 @@ def _value(trial: Trial) -> float:
 
 
 def _count_failures(tracker: Choice, trials: list[Trial]) -> int:
-    """Warns of any, and stops if the search learnt nothing."""
+    """Warns of any, and stops if there is no setting to choose."""
     errors = [trial.error for trial in trials if trial.error]
-    if errors and len(errors) >= len(trials) - 1 and len(trials) != 2:
+    if len(errors) == len(trials):
         raise HarnessError(f"the trials of {tracker.label} failed: {errors[0]}")
     if errors:
         logging.getLogger(__name__).warning(

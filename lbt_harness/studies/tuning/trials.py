@@ -1,5 +1,6 @@
 """What a worker does for a search. This module, with all that it imports, is the harness's part of a trial's key."""
 
+import traceback
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import TypeVar, cast
@@ -7,12 +8,13 @@ from typing import TypeVar, cast
 import numpy as np
 
 from lbt_harness.contracts import Sequence, Truth
+from lbt_harness.errors import PluginError, describe
 from lbt_harness.pipeline.sequences import track_sequence
 from lbt_harness.scoring.objective import Objective, Tally
 from lbt_harness.setup.options import Metric
 from lbt_harness.setup.settings import Lbt, Recipe, Settings
 from lbt_harness.studies.bench import Bench, require_same_code
-from lbt_harness.studies.cell import Sources, Task
+from lbt_harness.studies.cell import Failure, Sources, Task
 from lbt_harness.studies.tuning.replay import Recording, is_replayable
 from lbt_harness.studies.watched import Watched
 
@@ -80,12 +82,18 @@ class TrialTask(_SearchTask):
     code: Sources
     """The tracker's source files as they were when the search began."""
 
-    def perform(self, bench: Bench, truth: Truth) -> list[Tally]:
+    def perform(self, bench: Bench, truth: Truth) -> list[Tally] | Failure:
         """One for each run."""
         sequence = self._sequence(bench, truth)
         recipes = [bench.recipe(settings) for settings in self.runs]
         require_same_code(self.code, [recipes[0].tracker])
-        return [self._tally(bench, place, recipe, sequence, truth) for place, recipe in enumerate(recipes)]
+        try:
+            return [self._tally(bench, place, recipe, sequence, truth) for place, recipe in enumerate(recipes)]
+        except PluginError as error:
+            if not is_replayable(recipes[0]):
+                raise
+            # A tracker may refuse much of its space, and a new process would have to perceive everything again.
+            return Failure(describe(error), traceback.format_exc(), is_contained=True)
 
     def _tally(self, bench: Bench, place: int, recipe: Recipe, sequence: Sequence, truth: Truth) -> Tally:
         def prepare() -> Objective:

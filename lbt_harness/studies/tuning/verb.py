@@ -84,6 +84,8 @@ def _tuned(recipe: Recipe, space: Space, division: Division, options: SearchOpti
     if not dimensions:
         raise UsageError(f"{recipe.tracker} leaves nothing to search; give a range, as in --search NAME=LOW:HIGH")
     searched = search(recipe.tracker, dimensions, evaluation, options.trials, options, workers.resources.progress)
+    if options.trials > 1 and all(trial.error for trial in searched.trials[1:]):
+        raise HarnessError(f"every trial but the first failed: {searched.trials[1].error}")
     best = searched.best
     assert best.objective is not None
 
@@ -91,7 +93,7 @@ def _tuned(recipe: Recipe, space: Space, division: Division, options: SearchOpti
     held_out = [conditions.compared(*pair) for pair in zip(default, tuned, strict=True)]
     winner = Recipe(recipe.registry, applied(best.values, recipe.settings, recipe.tracker))
     record = TuneRecord(
-        tracker=replace(winner.tracker, title=None).label,
+        tracker=winner.tracker.typed,
         threshold=winner.settings.threshold,
         options=winner.tracker.options.model_dump(mode="json"),
         validation=Validation(
