@@ -10,7 +10,6 @@ import numpy as np
 from pydantic import Field
 
 import lbt_harness as lbt
-from lbt_datasets.class_names import read_class_names
 from lbt_datasets.images import LabelledImages, LabelledOptions
 from lbt_datasets.mot_benchmarks import PEDESTRIAN, PROTOCOLS, benchmark_of, video_of
 from lbt_datasets.seqinfo import read_seqinfo
@@ -19,7 +18,9 @@ from lbt_harness import limits
 from lbt_harness.errors import suggest
 from lbt_harness.formats import mot
 from lbt_harness.formats.boxes import BoxForm, Layout, Scale
+from lbt_harness.formats.class_names import listed_classes
 from lbt_harness.formats.folders import TABLE_SUFFIXES, child, children, table_file
+from lbt_harness.formats.text import read_text
 
 
 class MotChallenge(lbt.Dataset):
@@ -109,7 +110,7 @@ class MotSequence(LabelledImages):
         self._labels = {}
         if self.labels_file:
             first_class = 1 if options.first_class is None else options.first_class
-            self._labels = read_class_names(self.labels_file, first_class)
+            self._labels = listed_classes(read_text(self.labels_file), self.labels_file, first_class)
 
         self.detections_folder = child(folder, "det")
         self.detector = "public" if self._detection_files() else None

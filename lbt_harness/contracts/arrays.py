@@ -54,13 +54,13 @@ class Frame:
 
 def _taken(column: Any, rows: Any) -> Any:
     if isinstance(column, dict):
-        return {name: cue[rows] for name, cue in column.items()}
+        return {name: _taken(each, rows) for name, each in column.items()}
     return column[rows] if isinstance(column, np.ndarray) else column
 
 
 def _copied(column: Any) -> Any:
     if isinstance(column, dict):
-        return {name: cue.copy() for name, cue in column.items()}
+        return {name: _copied(each) for name, each in column.items()}
     return column.copy() if isinstance(column, np.ndarray) else column
 
 
@@ -192,6 +192,8 @@ class Table(_Rows):
     cues: dict[str, Array] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     """What a reader did to make sense of the file, for the result's record."""
+    class_names: dict[int, str] = field(default_factory=dict)
+    """By number, where the file that it was read from names its classes."""
 
     @classmethod
     def of(cls, frames: ArrayLike, tracks: Tracks, **cues: Array) -> Self:

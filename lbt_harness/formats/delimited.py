@@ -14,6 +14,11 @@ from lbt_harness.errors import InputError
 PADDING = " \t,;|\xa0\x1a"
 """What spreadsheets leave after a row's last field: separators, spaces, and DOS's end-of-file mark."""
 
+NUMERAL = re.compile(r"""['"]?[-+\u2212]?([\d.,]*\d[.]?(e[-+]?\d+)?|nan|inf)['"]?""", re.IGNORECASE)
+"""What is meant as a number, even if it cannot be read as one."""
+
+SPREADSHEET_ERROR = re.compile(r"#(N/A|NAME\?|(DIV/0|NULL|NUM|REF|VALUE)!)")
+
 _APOSTROPHE_AT_EDGE = re.compile(r"(?<![\w.])'|'(?![\w.])")
 _SPACES_BEFORE_QUOTE = re.compile('  *"')
 _COMMA_BEFORE_CLOSING_QUOTE = re.compile(r',(?=\d+(?:[eE][-+]?\d+)?")')
@@ -52,11 +57,14 @@ def parse_words(rows: list[str], separator: str | None, place: int) -> list[str]
     return [word.strip() for word in _load(rows, separator, [place], object)[:, 0]]
 
 
-def _split(row: str, separator: str | None) -> list[str]:
+def split(path: Path, line: int, row: str, separator: str | None) -> list[str]:
     """The fields of one row, without their quotes."""
     if separator is None:
         return [field.strip('"') for field in row.split()]
-    return next(csv.reader([row], delimiter=separator, skipinitialspace=True), [])
+    try:
+        return next(csv.reader([row], delimiter=separator, skipinitialspace=True), [])
+    except csv.Error as error:
+        fail(path, line, str(error))
 
 
 def _load(rows: list[str], separator: str | None, places: list[int] | None, dtype: type) -> Array:
@@ -79,10 +87,7 @@ def _fail_at_fault(path: Path, rows: list[str], lines: Array, separator: str | N
     expected = None
     marks: set[str] = set()
     for line, row in zip(lines, rows, strict=True):
-        try:
-            fields = _split(row, separator)[:width]
-        except csv.Error as error:
-            fail(path, line, str(error))
+        fields = split(path, line, row, separator)[:width]
         if expected is None:
             expected = len(fields)
         if len(fields) != expected:

@@ -16,18 +16,18 @@ def children(folder: Path | None, suffixes: Collection[str] | None = None) -> li
     """What is in `folder` and not hidden, in natural order. `suffixes` are in lower case."""
     if folder is None or not folder.is_dir():
         return []
-    names = [name for name in os.listdir(folder) if not _is_hidden(name)]  # noqa: PTH208
+    names = [name for name in os.listdir(folder) if not is_hidden(name)]  # noqa: PTH208
     if suffixes is not None:
         endings = tuple(suffixes)
         names = [name for name in names if name.lower().endswith(endings)]
-    return [folder / name for name in sorted(names, key=_natural)]
+    return [folder / name for name in sorted(names, key=natural)]
 
 
-def _is_hidden(name: str) -> bool:
+def is_hidden(name: str) -> bool:
     return name.startswith(".") or name == "__MACOSX"
 
 
-def _natural(name: str) -> tuple[list[int | str], str]:
+def natural(name: str) -> tuple[list[int | str], str]:
     """A sort key by which frame2 comes before frame10. The name itself settles ties."""
     parts = re.split(r"(\d+)", name.casefold())
     return [int(part) if part.isdecimal() else part for part in parts], name

@@ -2,14 +2,14 @@
 
 from lbt_harness.formats.delimited import fail
 from lbt_harness.formats.layouts import MOT16_TRUTH, RowLayout
+from lbt_harness.formats.rows import Numbers
 from lbt_harness.formats.spellings import named_centres, named_columns, role
-from lbt_harness.formats.text import Numbers
 
 _FRAME_AND_BOX = {"frame", "left", "top", "width", "height"}
 
 
 def declared_layout(numbers: Numbers, default: RowLayout) -> RowLayout:
-    """The header's layout, if it names the frame and the box, and otherwise `default`.
+    """The format's own layout; or the header's, if it names the frame and the box; and otherwise `default`.
 
     Under a header that keeps MOTChallenge's order, a column of unknown name is what it is in `default`.
     """
@@ -21,13 +21,11 @@ def declared_layout(numbers: Numbers, default: RowLayout) -> RowLayout:
         if centres := named_centres(header):
             cause = f"the column '{centres[0]}' is a centre; boxes are left, top, width, height"
             fail(numbers.path, numbers.header_line, cause)
-        return default
+        return numbers.layout or default
+    if numbers.layout:
+        return numbers.layout
 
     in_mot_order = all(place == MOT16_TRUTH.place(column) for column, place in places.items())
-    has_id = "id" in places
-    needs_id = "id" in default
-    if in_mot_order and (has_id or needs_id):
+    if in_mot_order and ("id" in places or "id" in default):
         return RowLayout(tuple(named.get(place, column) for place, column in enumerate(default.columns)))
-    if needs_id and not has_id:
-        fail(numbers.path, numbers.header_line, "the header names no column of ids; name one 'id'")
     return RowLayout(tuple(named.get(place, "unused") for place in range(width)))

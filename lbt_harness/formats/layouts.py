@@ -81,6 +81,10 @@ CLASSED_RESULTS = RowLayout(("frame", "id", *_BOX, "score", "class", "unused", "
 HARNESS_RESULTS = RowLayout(("frame", "id", *_BOX, "score", "unused", "class", "origin"))
 """TrackEval refuses any class but 1 in column 8, so this harness writes -1 there."""
 
+SIZES = RowLayout(("frame", "id", *_BOX, "score", "class"))
+CORNERS = RowLayout(("frame", "id", "left", "top", "right", "bottom", "score", "class"))
+"""The readers of formats that are no tables fill one of these two."""
+
 
 def of_detections(values: Array) -> RowLayout:
     if _has_class_in_column_8(values):

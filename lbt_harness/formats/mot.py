@@ -6,6 +6,7 @@ Each reader parses the file (`text`), chooses its layout (`layouts`, `headers`),
 import logging
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NoReturn
 from zipfile import BadZipFile
 
 import numpy as np
@@ -15,9 +16,11 @@ from lbt_harness.contracts import NO_CLASS, Array, Table, Tracks
 from lbt_harness.errors import InputError
 from lbt_harness.formats import layouts
 from lbt_harness.formats.boxes import BoxForm, are_fractions, require_inside, to_pixels
+from lbt_harness.formats.delimited import fail
 from lbt_harness.formats.headers import declared_layout
 from lbt_harness.formats.layouts import RowLayout
-from lbt_harness.formats.text import Numbers, read_numbers
+from lbt_harness.formats.rows import Numbers
+from lbt_harness.formats.text import read_numbers
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,12 @@ class Extent:
 
 def read_detections(path: Path, extent: Extent, classes: bool = True) -> Table:
     """Columns after the tenth come as the cue `extra`, and others from an .npz file of the same name."""
-    numbers = checked(read_numbers(path, 5), extent, extra=True)  # Under a header, the frame and the box are enough.
+    numbers = read_numbers(path, 5)  # Under a header, the frame and the box are enough.
+    return detections_from(checked(numbers, extent, extra=True), extent, classes)
+
+
+def detections_from(numbers: Numbers, extent: Extent, classes: bool = True) -> Table:
+    path = numbers.path
     values = numbers.values
     layout = _layout(numbers, layouts.of_detections(values), None if classes else False)
     cues = {}
@@ -45,13 +53,25 @@ def read_detections(path: Path, extent: Extent, classes: bool = True) -> Table:
         cues["extra"] = layout.extra(values)
     cues |= _arrays(path.with_suffix(".npz"), len(values))
     table = _table(numbers, layout, extent, np.full(len(values), -1), cues)
+    require_pixels(table, extent.boxes, path)
+    require_inside(table.boxes, extent.boxes, extent.size, path)
+    return table
+
+
+def require_pixels(table: Table, form: BoxForm, path: Path) -> None:
     if are_fractions(table.boxes):
         raise InputError(
             f"{path}: its boxes are fractions of an image whose size is not known; "
-            f"give imWidth and imHeight in seqinfo.ini, or {extent.boxes.advice('scale', 'WIDTH,HEIGHT')}"
+            f"give imWidth and imHeight in seqinfo.ini, or {form.advice('scale', 'WIDTH,HEIGHT')}"
         )
-    require_inside(table.boxes, extent.boxes, extent.size, path)
-    return table
+
+
+def has_ids(numbers: Numbers) -> bool:
+    """Whether the rows can be tracks. Detections have no ids, or -1 for all."""
+    if not len(numbers.values):
+        return True
+    ids = declared_layout(numbers, layouts.PLAIN_RESULTS).optional(numbers.values, "id")
+    return ids is not None and bool((ids >= 0).any())
 
 
 def _arrays(path: Path, rows: int) -> dict[str, Array]:
@@ -110,9 +130,11 @@ def from_array(rows: Array, name: str, extent: Extent) -> Numbers:
 def checked(numbers: Numbers, extent: Extent, extra: bool = False) -> Numbers:
     """`numbers`, if every row has a frame and a box. With `extra` they are detections, which may end in cues."""
     if not len(numbers.values):
-        return replace(numbers, values=np.empty((0, 6)))
+        return replace(numbers, values=np.empty((0, 6)), header=[], layout=None)
     # The known layouts differ only after the score, so the plainest of its kind will do.
     layout = declared_layout(numbers, layouts.MOT_DETECTIONS if extra else layouts.PLAIN_RESULTS)
+    if not extra and "id" not in layout:
+        _refuse_detections(numbers)
     width = numbers.values.shape[1]
     if width <= max(layout.box_places()):
         numbers.refuse(np.True_, f"expected at least 6 columns, found {width}")
@@ -123,6 +145,14 @@ def checked(numbers: Numbers, extent: Extent, extra: bool = False) -> Numbers:
     _check_values(numbers, layout)
     _check_frames(numbers, layout, extent)
     return numbers
+
+
+def _refuse_detections(numbers: Numbers) -> NoReturn:
+    remedy = f"to track detections, run them with --detector public:file={numbers.path}"
+    if numbers.header:
+        cause = f"the header names no column of ids, or it is empty; name one 'id' or, {remedy}"
+        fail(numbers.path, numbers.header_line, cause)
+    raise InputError(f"{numbers.path}: the boxes have no track ids, so they are detections; {remedy}")
 
 
 def _check_values(numbers: Numbers, layout: RowLayout) -> None:
@@ -185,7 +215,8 @@ def _table(numbers: Numbers, layout: RowLayout, extent: Extent, ids: Array, cues
         classes = classes.clip(min=NO_CLASS)
     tracks = Tracks.of(ids, boxes, layout.optional(values, "score"), classes, layout.optional(values, "origin"))
     table = Table.of(values[:, layout.place("frame")] - extent.first_frame, tracks, **cues)
-    return replace(table, notes=tuple(notes))
+    class_names = {} if classes is None else numbers.class_names
+    return replace(table, notes=(*numbers.notes, *notes), class_names=class_names)
 
 
 def _require_unique_ids(numbers: Numbers, layout: RowLayout, table: Table) -> None:

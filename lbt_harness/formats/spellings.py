@@ -5,19 +5,27 @@ import re
 from lbt_harness.formats.layouts import Column
 
 SPELLINGS: dict[Column, str] = {
-    "frame": r"frame(id|idx|index|no|num|number)?",
+    "frame": r"frame(id|idx|index|no|nr|num|number|count)?",
     "id": r"(track|tracker|object|obj|target)?id|identity|track",
-    "left": r"(bb|bbox|box)?(left|x|x1|xmin)",
-    "top": r"(bb|bbox|box)?(top|y|y1|ymin)",
+    "left": r"(bb|bbox|box)?(left|x|x1|xmin|xtl)",
+    "top": r"(bb|bbox|box)?(top|y|y1|ymin|ytl)",
     "width": r"(bb|bbox|box)?(width|w)",
     "height": r"(bb|bbox|box)?(height|h)",
-    "right": r"(bb|bbox|box)?(right|x2|xmax)",
-    "bottom": r"(bb|bbox|box)?(bottom|y2|ymax)",
+    "right": r"(bb|bbox|box)?(right|x2|xmax|xbr)",
+    "bottom": r"(bb|bbox|box)?(bottom|y2|ymax|ybr)",
     "score": r"conf|confidence|score|flag|consider|notignored",
     "class": r"(class|category|label|cls)(id)?",
     "visibility": r"vis|visibility",
 }
 """The names of each column, in lower case and with nothing but their letters and digits."""
+
+WORDS = {
+    "sequence": r"(sequence|seq|video|clip)(name|id)?",
+    "image": r"(image|img|file)(name|file|path)?",
+    "class name": r"(class|category|label|cls|object|obj)?(name|type)|species",
+    "origin": r"origin",
+}
+"""The same for the columns that hold text."""
 
 _CENTRE = r"c[xy]|[xy]c|.*cent(er|re).*"
 _STANDS_FOR: dict[Column, Column] = {"right": "width", "bottom": "height"}
@@ -32,6 +40,21 @@ def named_columns(header: list[str]) -> dict[int, Column]:
             if re.fullmatch(spelling, names[place]) and role(column) not in map(role, named.values()):
                 named[place] = column
     return named
+
+
+def named_words(header: list[str]) -> dict[str, int]:
+    """The place of each kind of text column. Of two names for one kind the longer counts: class_name, not name."""
+    names = _plain(header)
+    named: dict[str, int] = {}
+    for place in sorted(range(len(names)), key=lambda place: -len(names[place])):
+        for kind, spelling in WORDS.items():
+            if re.fullmatch(spelling, names[place]):
+                named.setdefault(kind, place)
+    return named
+
+
+def names_a_box(header: list[str]) -> bool:
+    return {"left", "top", "width", "height"} <= set(map(role, named_columns(header).values()))
 
 
 def named_centres(header: list[str]) -> list[str]:

@@ -1,30 +1,25 @@
 """The one reader of numeric tables, as programs, Windows and spreadsheets save them.
 
-It finds the header and the rows. `delimited` parses the rows, and `layouts` says what their columns are.
+It finds the header and the rows. `delimited` parses the rows, `worded` those with text among their numbers, and
+`layouts` says what their columns are.
 """
 
 import json
 import re
-from dataclasses import dataclass, field
-from decimal import Decimal
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from lbt_harness import limits
-from lbt_harness.contracts import Array
 from lbt_harness.errors import InputError
-from lbt_harness.formats.delimited import PADDING, fail, parse_numbers, parse_words, tidied
-from lbt_harness.formats.spellings import named_columns
-
-_NUMERAL = re.compile(r"""['"]?[-+\u2212]?([\d.,]*\d[.]?(e[-+]?\d+)?|nan|inf)['"]?""", re.IGNORECASE)
-"""What is meant as a number, even if it cannot be read as one."""
+from lbt_harness.formats.delimited import NUMERAL, PADDING, SPREADSHEET_ERROR, fail, parse_numbers, parse_words, tidied
+from lbt_harness.formats.rows import Numbers
+from lbt_harness.formats.spellings import named_columns, named_words, names_a_box
+from lbt_harness.formats.worded import with_words
 
 _NEVER_REMARKS = re.compile("class|label|categ|conf|score|flag|consider", re.IGNORECASE)
 """A column with such a name bears on the result, so text or a gap in it is refused and not passed over."""
-
-_SPREADSHEET_ERROR = re.compile(r"#(N/A|NAME\?|(DIV/0|NULL|NUM|REF|VALUE)!)")
-"""A row whose first cell is #DIV/0!, #REF! or the like. It is no comment."""
 
 _THOUSANDS = re.compile(r"-?[1-9]\d?[.,]\d{3}")
 """1.500 or 1,500: a frame, id or pixel with a thousands separator, unless it has three decimals."""
@@ -34,71 +29,92 @@ _TITLE_LINES = 1000
 """Titles and headers are looked for in this many lines."""
 
 
+class NoTable(InputError):
+    """A file in which no line is a row of numbers."""
+
+
 def read_text(path: Path, limit: int = limits.FILE_BYTES) -> str:
     try:
         limits.require(path.stat().st_size, limit, "bytes", path)
-        data = path.read_bytes()
+        return decoded(path.read_bytes())
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
+
+
+def decoded(data: bytes) -> str:
     return data.decode(json.detect_encoding(data), "replace")
-
-
-@dataclass(frozen=True)
-class Numbers:
-    """A table of numbers, with what is needed to name the line of any row."""
-
-    path: Path
-    values: Array
-    lines: Array
-    """The line of the file that each row came from."""
-    header: list[str]
-    separator: str | None = None
-    """None is any white space."""
-    places: list[int] | None = None
-    """Where each column of `values` stands in the file, if that is not its own place."""
-    rows: list[str] = field(default_factory=list, repr=False)
-    """Each row as it is written, if the table came from delimited text."""
-    header_line: int = 1
-
-    def ranks(self, column: int) -> Array:
-        """For integers too long for a float: their order, from the digits in the file. Negative ones are -1."""
-        exact = self.values[:, column]
-        if self.rows:
-            place = self.places[column] if self.places else column
-            words = parse_words(self.rows, self.separator, place)
-            exact = np.array([Decimal(word.replace(",", ".")) for word in words])
-        order = {value: rank for rank, value in enumerate(sorted(set(exact)))}
-        return np.where(exact < 0, -1, [order[value] for value in exact])
-
-    def refuse(self, wrong: Array | np.bool_, cause: str, column: int = 0) -> None:
-        """Stop at the first row in the mask `wrong`. `{}` in `cause` stands for its value in `column`."""
-        if wrong.any():
-            row = wrong.argmax()
-            fail(self.path, self.lines[row], cause.replace("{}", f"{self.values[row, column]:.15g}"))
 
 
 def read_numbers(path: Path, columns: int) -> Numbers:
     """A table of at least `columns` columns. Titles, a header, comments and blank rows are passed over."""
-    lines = read_text(path).replace("\r\n", "\n").replace("\r", "\n").split("\n")
-    filled = [index for index, line in enumerate(lines) if line[:1].isdigit() or _is_filled(line)]
-    first = next((index for index in filled[:_TITLE_LINES] if _is_row(lines[index])), None)
-    if first is None:
-        if filled and not _is_bare_header([lines[index] for index in filled], columns):
-            fail(path, filled[0] + 1, f"expected rows of at least {columns} numbers, found {lines[filled[0]][:40]!r}")
+    return numbers_in(read_text(path), path, columns)
+
+
+def numbers_in(text: str, path: Path, columns: int) -> Numbers:
+    """The same for the `text` of a file."""
+    lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    indices, separator = _row_indices(lines, path, columns)
+    if not indices:
         return Numbers(path, np.empty((0, columns)), np.empty(0, np.int64), [])
 
-    separator = _separator(lines[first], columns)
-    header_line, header = _header(lines[:first], separator)
-    indices = filled[filled.index(first) :]
+    header_line, header = _header(lines[: indices[0]], separator)
     rows = tidied([lines[index] for index in indices], separator)
     line_numbers = np.array(indices) + 1
-    width = _width_before_remarks(header, rows[0].split(separator), columns)
-    values = parse_numbers(path, rows, line_numbers, separator, width)
-    if values.shape[1] < columns:
-        fail(path, first + 1, f"expected at least {columns} columns, found {values.shape[1]}")
-    numbers = Numbers(path, values, line_numbers, header, separator, rows=rows, header_line=header_line)
-    _refuse_thousands_separators(numbers, columns)
+    unparsed = Numbers(path, np.empty((0, 0)), line_numbers, header, separator, rows=rows, header_line=header_line)
+    numbers = with_words(unparsed)
+    if numbers is None:
+        width = _width_before_remarks(header, rows[0].split(separator), columns)
+        numbers = replace(unparsed, values=parse_numbers(path, rows, line_numbers, separator, width))
+    if numbers.values.shape[1] < columns:
+        fail(path, line_numbers[0], f"expected at least {columns} columns, found {numbers.values.shape[1]}")
+    _refuse_thousands_separators(numbers, max(columns, 6))
     return numbers
+
+
+def _row_indices(lines: list[str], path: Path, columns: int) -> tuple[list[int], str | None]:
+    """The indices of the lines that are rows, and what parts their columns."""
+    if found := _rows_under_box_header(lines):
+        return found
+    filled = [index for index, line in enumerate(lines) if line[:1].isdigit() or _is_filled(line)]
+    first = next((index for index in filled[:_TITLE_LINES] if _is_row(lines[index])), None)
+    if first is not None:
+        return filled[filled.index(first) :], _separator(lines[first], columns)
+    if filled and not _is_bare_header([lines[index] for index in filled], columns):
+        cause = f"expected rows of at least {columns} numbers, found {lines[filled[0]][:40]!r}"
+        raise NoTable(f"{path}, line {filled[0] + 1}: {cause}")
+    return [], None
+
+
+def _box_header(lines: list[str]) -> tuple[int, str] | None:
+    """The index and the separator of a line above all rows that names a box."""
+    for index, line in enumerate(lines[:_TITLE_LINES]):
+        if _is_row(line):
+            return None
+        for separator in ";|\t,":
+            if separator in line and names_a_box(line.split(separator)):
+                return index, separator
+    return None
+
+
+def _rows_under_box_header(lines: list[str]) -> tuple[list[int], str] | None:
+    """Under such a header, a row may be mostly text. If it begins with a name, it may begin with #."""
+    found = _box_header(lines)
+    if found is None:
+        return None
+    header_index, separator = found
+    header = lines[header_index].split(separator)
+    begins_with_name = 0 in named_words(header).values()
+
+    def is_row(line: str) -> bool:
+        return sum(bool(NUMERAL.fullmatch(field.strip())) for field in line.split(separator)) >= 3
+
+    indices = [
+        index
+        for index, line in enumerate(lines[header_index + 1 :], header_index + 1)
+        if _is_filled(line) or (begins_with_name and is_row(line))
+    ]
+    first = next((place for place, index in enumerate(indices[:_TITLE_LINES]) if is_row(lines[index])), None)
+    return None if first is None else (indices[first:], separator)
 
 
 def _refuse_thousands_separators(numbers: Numbers, columns: int) -> None:
@@ -128,17 +144,17 @@ def _refuse_thousands_separators(numbers: Numbers, columns: int) -> None:
 
 
 def _is_filled(line: str) -> bool:
-    """Neither blank nor a comment."""
+    """Neither blank nor a comment. A row that begins with #REF! or the like is no comment."""
     content = line.lstrip(_BLANK)
     if content.startswith("#"):
-        return bool(_SPREADSHEET_ERROR.match(content))
+        return bool(SPREADSHEET_ERROR.match(content))
     return bool(content)
 
 
 def _is_row(line: str) -> bool:
     """Mostly numbers, so that a typo in the first row is reported and not taken for a title."""
     fields = re.findall(r"[^\s,;|]+", line)
-    numerals = [field for field in fields if _NUMERAL.fullmatch(field)]
+    numerals = [field for field in fields if NUMERAL.fullmatch(field)]
     return len(numerals) >= 3 and len(numerals) > len(fields) / 2
 
 
@@ -183,7 +199,7 @@ def _width_before_remarks(header: list[str], first_row: list[str], columns: int)
     def holds_remarks(place: int) -> bool:
         if not header[place] or _NEVER_REMARKS.search(header[place]):
             return False
-        return place >= len(first_row) or not _NUMERAL.fullmatch(first_row[place].strip())
+        return place >= len(first_row) or not NUMERAL.fullmatch(first_row[place].strip())
 
     width = len(header)
     while width > columns and holds_remarks(width - 1):
