@@ -10,6 +10,7 @@ def register_datasets(register: Register) -> None:
     register("bdd100k", f"{__name__}.benchmarks.bdd100k:Bdd100k")
     register("visdrone", f"{__name__}.benchmarks.visdrone:VisDrone")
     register("uavdt", f"{__name__}.benchmarks.uavdt:Uavdt")
+    register("cvat", f"{__name__}.cvat:Cvat")
     register("detrac", f"{__name__}.detrac:Detrac")
     register("motchallenge", f"{__name__}.motchallenge:MotChallenge")
     register("video", f"{__name__}.video:Video")

@@ -34,6 +34,10 @@ class Sequence:
     """The detector to use when the user names none, such as `public` where detections are stored."""
     siblings: tuple["Sequence", ...] = ()
     """All the sequences of its source, chosen or not, itself among them. The harness sets this."""
+    chosen: int = 1
+    """How many of those were chosen. The harness sets this."""
+    footage: "Sequence | None" = None
+    """The frames that its boxes belong to, if `--ground-truth` brings the two together. The harness sets this."""
 
     def half(self, split: str) -> range:
         """The indices of `train-half`, which of N frames is the first N//2+1, or of `val-half`, which is the rest."""
@@ -74,6 +78,10 @@ class Sequence:
         `first_frame` is the number that they give to the first frame, if the user has stated it.
         """
         return None
+
+    def for_labels(self, labels: "Sequence") -> "Sequence":
+        """This sequence as the source for the `labels` that `--ground-truth` names, if it then reads otherwise."""
+        return self
 
     def files(self) -> list[Path]:
         """Every file that the sequence is read from. A study watches them for changes, and no output replaces one."""

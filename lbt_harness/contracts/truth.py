@@ -82,6 +82,8 @@ class Truth:
     protocol: Protocol = Protocol()
     ignored_regions: Array = field(default_factory=lambda: np.empty((0, 4)))
     """Boxes that hold for every frame."""
+    frames: range | None = None
+    """The indices of the frames that were labelled, if the labels state them. No others are scored."""
 
     def counts(self, rows: Table) -> Array:
         """The mask of the rows that a tracker is asked to find."""

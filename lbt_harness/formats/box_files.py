@@ -1,17 +1,17 @@
 """A file or folder of boxes in any format that is read, as ground truth, detections or results."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from string import digits
 
 import numpy as np
 
 from lbt_harness.contracts import Array, Sequence, Table
 from lbt_harness.errors import InputError
 from lbt_harness.formats import coco, cvat, mot, ultralytics
-from lbt_harness.formats.folders import TABLE_SUFFIXES
+from lbt_harness.formats.folders import TABLE_SUFFIXES, children
 from lbt_harness.formats.rows import Numbers
 from lbt_harness.formats.text import NoTable, read_numbers
 
@@ -35,10 +35,13 @@ class BoxFile:
         """Those of the sequences that it names."""
         return [name for name in self._parts if name]
 
+    def holds(self, name: str) -> bool:
+        return _plain(name) in self._by_plain_name
+
     def part(self, name: str) -> "BoxFile":
         """The rows of one sequence. There are none if the file does not name it."""
         no_rows = Numbers(self.path, np.empty((0, 6)), np.empty(0, np.int64), [])
-        return BoxFile(self.path, {name: self._parts.get(name, no_rows)})
+        return BoxFile(self.path, {name: self._by_plain_name.get(_plain(name), no_rows)})
 
     @property
     def numbers(self) -> Numbers:
@@ -50,6 +53,14 @@ class BoxFile:
     @property
     def has_ids(self) -> bool:
         return mot.has_ids(self.numbers)
+
+    def names_images_of(self, footage: Sequence | None) -> bool:
+        """Whether its rows name images of `footage`, in place of frame numbers."""
+        images = self.numbers.images
+        return images is not None and not image_indices(footage).keys().isdisjoint(images)
+
+    def files(self) -> list[Path]:
+        return children(self.path) or [self.path]
 
     def truth(self, extent: mot.Extent, footage: Sequence | None = None, classes: bool | None = None) -> Table:
         """`footage` has the images that the rows may name. `classes` is whether column 8 is a class, if known."""
@@ -67,12 +78,16 @@ class BoxFile:
     def _placed(self, extent: mot.Extent, footage: Sequence | None) -> Numbers:
         """With a frame number for each row that names its image."""
         numbers = self.numbers
-        if numbers.images is None or numbers.layout is None:
+        if numbers.images is None or numbers.layout is None or not len(numbers.values):
             return numbers
         values = numbers.values.copy()
         frames = _frames_of_images(numbers, numbers.images, image_indices(footage), extent.first_frame)
         values[:, numbers.layout.place("frame")] = frames
         return replace(numbers, values=values)
+
+    @cached_property
+    def _by_plain_name(self) -> dict[str, Numbers]:
+        return {_plain(name): numbers for name, numbers in self._parts.items()}
 
     @cached_property
     def _parts(self) -> dict[str, Numbers]:
@@ -85,11 +100,19 @@ class BoxFile:
         return _READERS.get(path.suffix.lower(), _read_text)(path)
 
 
+def _plain(name: str) -> str:
+    """A table loses the spaces around a name, and its apostrophes, which spreadsheets put before text."""
+    return name.replace("'", "").strip()
+
+
 def _read_text(path: Path) -> dict[str, Numbers]:
     try:
-        return read_numbers(path, 5).by_sequence()  # Under a header, the frame and the box are enough.
+        numbers = read_numbers(path, 5)  # Under a header, the frame and the box are enough.
     except NoTable as error:
         raise InputError(f"{error}; {FORMATS}") from None
+    if not (numbers.values >= 2**53).any():  # The rows' text is kept only to tell such ids apart.
+        numbers = replace(numbers, rows=[])
+    return numbers.by_sequence()
 
 
 def _read_json(path: Path) -> dict[str, Numbers]:
@@ -129,15 +152,19 @@ def _frames_of_images(numbers: Numbers, images: Array, indices: Mapping[str, int
     """By the footage's images if the rows name those, and otherwise by the number that ends each name."""
     names = dict.fromkeys(images.tolist())
     by_image = any(name in indices for name in names)
+    if by_image:
+        for name in names:
+            if name not in indices:
+                numbers.refuse(images == name, f"the source has no image called '{name}'")
+        return [indices[name] + first_frame for name in images.tolist()]
+
+    first = images[0]
     frames = {}
     for name in names:
-        number = re.search(r"\d+$", name)
-        if by_image and name in indices:
-            frames[name] = float(indices[name] + first_frame)
-        elif by_image:
-            numbers.refuse(images == name, f"the source has no image called '{name}'")
-        elif number:
-            frames[name] = float(number[0])
-        else:
+        prefix = name.rstrip(digits)
+        if prefix == name:
             numbers.refuse(images == name, f"'{name}' is no image of the source, and ends in no frame number")
+        if prefix != first.rstrip(digits):
+            numbers.refuse(images == name, f"'{name}' and '{first}' are no frames of one sequence; give their images")
+        frames[name] = float(name.removeprefix(prefix))
     return [frames[name] for name in images.tolist()]

@@ -1,12 +1,13 @@
 """Class names: a list of them in `labels.txt`, or one in each row of a table."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from lbt_harness.contracts import NO_CLASS, Array
+from lbt_harness.contracts import NO_CLASS, Array, Table
 from lbt_harness.formats.delimited import SPREADSHEET_ERROR, fail
 
 _NO_NAME = {"", "-1", "na", "n/a", "nan", "none", "null"}
@@ -68,3 +69,16 @@ def numbered_classes(words: Sequence[str], given: Array | None = None) -> tuple[
     numbers |= {word: by_name[word.casefold()] for word in distinct if is_name(word)}
     classes = np.array([numbers.get(word, NO_CLASS) for word in words], np.int64)
     return classes, {number: spellings[key] for key, number in by_name.items()}
+
+
+def renumbered(table: Table, names: Mapping[int, str]) -> Table:
+    """`table` with the numbers that `names` have for its named classes. Its other names get numbers of their own."""
+    numbers = {name.casefold(): number for number, name in names.items()}
+    first_free = max(max(names, default=0), int(table.classes.max(initial=0))) + 1
+    classes = table.classes.copy()
+    class_names = {}
+    for place, (old, name) in enumerate(table.class_names.items()):
+        new = numbers.get(name.casefold(), first_free + place)
+        classes[table.classes == old] = new
+        class_names[new] = name
+    return replace(table, classes=classes, class_names=class_names)

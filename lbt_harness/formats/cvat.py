@@ -94,6 +94,7 @@ def _numbers(export: Export, task: Task, offset: int) -> Numbers:
         layout=CORNERS,
         class_names={number: name for name, number in export.classes.items()},
         size=task.size,
+        video=task.fields.get("source", ""),
         covered=task.frames,
         notes=tuple(f"tracks of the shape '{tag}' give no box, and are left out" for tag in sorted(export.passed_over)),
     )

@@ -9,6 +9,10 @@ from lbt_harness.errors import InputError
 from lbt_harness.files import file_name
 
 IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff", ".ppm", ".pgm"})
+VIDEO_SUFFIXES = {
+    *(".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".avi", ".wmv", ".asf", ".flv", ".ogv", ".mxf"),
+    *(".mpg", ".mpeg", ".vob", ".ts", ".mts", ".m2ts", ".h264", ".264", ".h265", ".265", ".hevc"),
+}
 TABLE_SUFFIXES = (".txt", ".csv", ".tsv")
 
 
@@ -49,9 +53,21 @@ def table_file(folder: Path | None, stem: str) -> Path | None:
     return child(folder, *(stem + suffix for suffix in TABLE_SUFFIXES))
 
 
-def results_file(folder: Path, sequence: str) -> Path:
-    """A sequence's results in a folder of them, or in its `data`."""
+def sequence_file(folder: Path, sequence: str, suffixes: Collection[str]) -> Path | None:
+    """The file that is named after a sequence, in `folder` or in its `data`."""
     for place in (child(folder, "data"), folder):
-        if found := table_file(place, file_name(sequence)) or table_file(place, sequence):
-            return found
-    raise InputError(f"{folder} has no results for {sequence}; add {sequence}.txt, or choose sequences with --sequence")
+        for stem in (file_name(sequence), sequence):
+            if found := child(place, *(stem + suffix for suffix in suffixes)):
+                return found
+    return None
+
+
+def results_file(folder: Path, sequence: str) -> Path:
+    """A sequence's table of results in a folder of them."""
+    if found := sequence_file(folder, sequence, TABLE_SUFFIXES):
+        return found
+    raise no_file(folder, sequence, "results")
+
+
+def no_file(folder: Path, sequence: str, what: str) -> InputError:
+    return InputError(f"{folder} has no {what} for {sequence}; add {sequence}.txt, or choose sequences with --sequence")

@@ -43,6 +43,8 @@ class Numbers:
     """The name of each row's image, without its suffix, if that stands in place of a frame number."""
     size: tuple[int, int] | None = None
     """Width and height of the images."""
+    video: str = ""
+    """The name of the video's file."""
     covered: range | None = None
     """The indices of the frames that the file speaks for."""
     notes: tuple[str, ...] = ()

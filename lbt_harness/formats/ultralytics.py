@@ -19,7 +19,7 @@ from lbt_harness.formats.rows import Numbers
 from lbt_harness.formats.text import read_text
 
 _FIRST_ROW = re.compile(r"\d+(\.0*)?(\s+-?[01]([.,]\d*)?|\s+-?\d[.,]?\d*[eE]-\d+){4}(\s+[-+.,\deE]+)*")
-_FRAME_FILE = re.compile(r"(.*?)[-_ ]?\d+")
+_OF_A_VIDEO = re.compile(r".+_(0|[1-9]\d*)")
 _CLASSES = "classes.txt"
 _LOOKED_AT = 20
 """So many of a folder's files may be empty, or have a first box on the image's edge, before one shows the format."""
@@ -64,7 +64,8 @@ def read_folder(folder: Path) -> Numbers:
     scores, ids = _scores_and_ids(written[:, 5], written[:, 6], names)
     corners = as_corners(written[:, 1:5], "centres")
     stems = {name: name[: -len(".txt")] for name in files}
-    videos = {name: _video(stem) for name, stem in stems.items()}
+    images = [stems[name] for name in files]
+    are_videos = all(map(_OF_A_VIDEO.fullmatch, stems.values()))
     listed = child(folder, _CLASSES)
     numbers = Numbers(
         folder,
@@ -74,18 +75,13 @@ def read_folder(folder: Path) -> Numbers:
         files=names,
         layout=CORNERS.without("id") if np.isnan(ids).all() else CORNERS,
         class_names=listed_classes(read_text(listed), listed, first_class=0) if listed else {},
-        sequences=np.array([videos[name] for name in files], object),
-        images=np.array([stems[name] for name in files], object),
+        sequences=np.array([image.rpartition("_")[0] for image in images], object) if are_videos else None,
+        images=np.array(images, object),
     )
     numbers.refuse((np.abs(written[:, 1:5]) > 2).any(1), "the box is not in fractions of the image, as the others are")
     numbers.refuse((scores < 0) | (scores > 1), "column 6 is {}, where the other rows have a score from 0 to 1", 6)
     numbers.refuse(written[:, 0] != np.floor(written[:, 0]), "class {} is no whole number", 7)
     return numbers
-
-
-def _video(stem: str) -> str:
-    found = _FRAME_FILE.fullmatch(stem)
-    return found[1] if found else ""
 
 
 def _row(text: str, file: Path, line: int) -> list[float]:

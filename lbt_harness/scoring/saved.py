@@ -11,25 +11,33 @@ from lbt_harness.contracts import Array, Sequence
 from lbt_harness.errors import UsageError
 from lbt_harness.files import file_name
 from lbt_harness.scoring.options import ScoreOptions
+from lbt_harness.setup.options import Spec
 from lbt_harness.setup.sampling import Sample, Sampling
 from lbt_harness.setup.settings import Scoring, Settings
+from lbt_harness.storage.records.run import Request
 from lbt_harness.storage.records.sequence import SequenceRecord
 from lbt_harness.storage.results import read_run
+from lbt_harness.storage.run_folder import TIDY_TRACKS
 
 
 @dataclass(frozen=True)
 class SavedRun:
     settings: Settings
     sequences: dict[str, SequenceRecord]
+    request: Request | None = None
+    """With the source and its reader."""
+    is_named_whole: bool = True
+    """False if the user named the file of one sequence."""
 
     @classmethod
     def beside(cls, results: Path) -> Self | None:
-        """The run that `results` is: its folder, the `data` in it, or a file in that."""
+        """The run that `results` is: its folder, its `tracks.csv`, the `data` in it, or a file in that."""
         file = cls.file_beside(results)
         if file is None:
             return None
         run = read_run(file)
-        return cls(run.request.settings, run.config.sequences)
+        is_named_whole = results.is_dir() or results.name == TIDY_TRACKS
+        return cls(run.request.settings, run.config.sequences, run.request, is_named_whole)
 
     @staticmethod
     def file_beside(results: Path) -> Path | None:
@@ -37,18 +45,39 @@ class SavedRun:
         folder = results.absolute().parent if results.is_file() else results.absolute()
         if folder.name == "data" and not (folder / "run.json").is_file():
             folder = folder.parent
-        elif results.is_file() or not (folder / "data").is_dir():
+        elif (results.is_file() and results.name != TIDY_TRACKS) or not (folder / "data").is_dir():
             return None
         if not (folder / "run.json").is_file():
             return None
         return folder / "run.json"
 
+    @property
+    def reader(self) -> Spec | None:
+        """The data set plugin that it ran with, and its options."""
+        if self.request is None:
+            return None
+        return {"name": self.request.dataset.name, **self.request.dataset.options}
+
+    def as_opened(self, source: Path, dataset: Spec | None) -> tuple[Path, Path | None, Spec | None]:
+        """The source, the labels and the reader. They are the run's, if `source` is its source or its labels."""
+        labels = self.settings.ground_truth
+        if labels is None or self.request is None or self.request.source is None:
+            return source, None, dataset
+        own_source = Path(self.request.source)
+        if source.resolve() not in (own_source, labels):
+            return source, None, dataset
+        if not own_source.exists():
+            return labels, None, dataset
+        return own_source, labels, dataset or self.reader
+
     def completed(self, options: ScoreOptions) -> ScoreOptions:
         """With what the run was told about scoring, unless `options` says otherwise."""
         return _completed(options, Scoring.model_fields, self.settings)
 
-    def sequence(self, file: Path) -> "SavedSequence | None":
-        """The sequence whose tracks are in `file`."""
+    def sequence(self, file: Path, name: str) -> "SavedSequence | None":
+        """The sequence whose tracks are in `file`. Of those in `tracks.csv`, it is the one called `name`."""
+        if file.name == TIDY_TRACKS and name in self.sequences:
+            return SavedSequence(self.settings, self.sequences[name])
         records = {file_name(name): record for name, record in self.sequences.items()}
         if file.stem not in records:
             return None

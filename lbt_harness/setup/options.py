@@ -58,6 +58,7 @@ class Data:
     dataset: Annotated[
         Spec | None, Flag("The reader of the source, if it is not recognised or needs options.", "NAME")
     ] = None
+    ground_truth: Annotated[Path | None, Flag("Labels that lie apart from the source.", "PATH")] = None
     sequence: Annotated[
         tuple[str, ...], Flag("Only this sequence, or those that a glob matches. Repeatable.", "NAME")
     ] = ()

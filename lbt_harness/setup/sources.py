@@ -7,29 +7,71 @@ from pathlib import Path
 
 from lbt_harness.contracts import Context, Dataset, Sequence, Truth
 from lbt_harness.errors import InputError, PluginError, UsageError, blame, suggest
+from lbt_harness.formats.box_files import FORMATS
 from lbt_harness.setup.choice import Choice
+from lbt_harness.setup.labelled import with_labels
 from lbt_harness.setup.options import Spec
 from lbt_harness.setup.registry import Registry
 
 
 def open_source(
-    registry: Registry, source: Path | None, dataset: Spec | None, names: Collection[str] = ()
+    registry: Registry,
+    source: Path | None,
+    dataset: Spec | None,
+    names: Collection[str] = (),
+    ground_truth: Path | None = None,
 ) -> tuple[Choice[Dataset], list[Sequence]]:
-    """The data set plugin that reads `source`, and its sequences: all, or those that `names` match."""
-    if source is not None:
-        _require_exists(registry, source)
-    if dataset or source is None:
-        choice: Choice[Dataset] = registry.choose("dataset", dataset)
-    else:
-        choice = _recognise(registry, source)
+    """The data set plugin that was named or else reads `source`, and the sequences: all, or those that `names` match.
+
+    The labels in `ground_truth` take the place of the source's own. Without a source, they are the source.
+    """
+    for path in (source, ground_truth):
+        if path is not None:
+            _require_exists(registry, path)
+    choice: Choice[Dataset] | None = registry.choose("dataset", dataset) if dataset else None
+    if ground_truth is not None:
+        return _open_with_labels(registry, source, choice, names, ground_truth)
+    if choice is None:
+        choice = _recognise(registry, source) if source else registry.choose("dataset", None)
+    return choice, _selected(_sequences(registry, choice, source), names, source)
+
+
+def _open_with_labels(
+    registry: Registry, source: Path | None, named: Choice[Dataset] | None, names: Collection[str], ground_truth: Path
+) -> tuple[Choice[Dataset], list[Sequence]]:
+    """The reader that is `named` gives its options to the labels if it is theirs, and otherwise reads the source."""
+    labels_reader = _recognise(registry, ground_truth)
+    reader = named
+    if named and named.entry.name == labels_reader.entry.name:
+        labels_reader = named
+        reader = None
+    labels = _sequences(registry, labels_reader, ground_truth)
+    is_their_own_source = source.samefile(ground_truth) if source else reader is None
+    if is_their_own_source:
+        return labels_reader, _selected(labels, names, ground_truth)
+    if reader is None:
+        assert source
+        reader = _recognise(registry, source)
+    if reader.entry.name == labels_reader.entry.name:
+        reader = labels_reader
+    sequences = _selected(_sequences(registry, reader, source), names, source)
+    return named or reader, _selected(_as_siblings(with_labels(sequences, labels, ground_truth)), (), source)
+
+
+def _sequences(registry: Registry, choice: Choice[Dataset], source: Path | None) -> list[Sequence]:
     with blame(f"{choice} failed to read {source}"):
         sequences = choice.build(Context(registry=registry)).sequences(source)
     if not sequences:
         raise InputError(f"{choice} finds no sequence in {source}")
+    return _as_siblings(sequences)
+
+
+def _as_siblings(sequences: list[Sequence]) -> list[Sequence]:
     siblings = tuple(sequences)
     for sequence in sequences:
         sequence.siblings = siblings
-    return choice, _selected(sequences, names, source)
+        sequence.chosen = len(siblings)
+    return sequences
 
 
 def _require_exists(registry: Registry, source: Path) -> None:
@@ -56,6 +98,7 @@ def _selected(sequences: list[Sequence], names: Collection[str], source: Path | 
         chosen = {name for pattern in names for name in matching(pattern, counts)}
         sequences = [sequence for sequence in sequences if sequence.name in chosen]
     for sequence in sequences:
+        sequence.chosen = len(sequences)
         if counts[sequence.name] > 1:
             raise InputError(f"{source} holds several sequences called '{sequence.name}'; name one of its subfolders")
     return sequences
@@ -73,7 +116,7 @@ def _recognise(registry: Registry, source: Path) -> Choice[Dataset]:
                 return choice
     raise InputError(
         f"{source} is no known data set, video or folder of images; a sequence's folder holds det/det.txt, gt/gt.txt "
-        "or img1/, and --dataset names another reader"
+        f"or img1/, and --dataset names another reader; {FORMATS}"
     )
 
 

@@ -33,7 +33,9 @@ class Bench:
     def __init__(self, job: Job, source: Source) -> None:
         self.job = job
         self.registry = Registry(source.plugin)
-        self.dataset, found = open_source(self.registry, source.path, source.dataset, source.sequence)
+        self.dataset, found = open_source(
+            self.registry, source.path, source.dataset, source.sequence, source.ground_truth
+        )
         self.contents = {each.name: Contents(each, self.dataset, source.path) for each in found}
         self.lasting = Context()
         """Holds what plugins load once, and the list of those that were built."""

@@ -58,6 +58,7 @@ class Source:
     dataset: Spec | None
     sequence: tuple[str, ...]
     plugin: tuple[Path, ...]
+    ground_truth: Path | None
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ class Grid:
         self.source = source
         """Its place among the sources of the command. A study has one."""
         self.registry = Registry(plan.plugin)
-        self.dataset, found = open_source(self.registry, plan.source, plan.dataset, plan.sequence)
+        self.dataset, found = open_source(self.registry, plan.source, plan.dataset, plan.sequence, plan.ground_truth)
         self.sequences = {sequence.name: sequence for sequence in found}
         self.runs = list(Combinations(plan, self.registry, found))
         self._shared: dict[Hashable, object] = {}

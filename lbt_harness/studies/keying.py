@@ -17,6 +17,8 @@ from lbt_harness.studies.store import CellRecord, Store
 from lbt_harness.studies.watched import Contents
 
 _KEYED_OTHERWISE = {"tracker", "detector", "localizer", "embedder", "dataset", "plugin", "device", "cache"}
+_LABELS = {"ground_truth"}
+"""They count by their content, wherever they lie."""
 _RATES = {"fps", "stride", "phase"}
 """The frames that they keep stand for them, so rates that keep the same frames share their cells."""
 
@@ -38,7 +40,7 @@ class Keys:
 
     def cells(self, run: Run) -> list[Cell]:
         recipe = Recipe(self.grid.registry, run.settings)
-        options = run.settings.model_dump(mode="json", exclude=_KEYED_OTHERWISE | _RATES)
+        options = run.settings.model_dump(mode="json", exclude=_KEYED_OTHERWISE | _LABELS | _RATES)
         cells = []
         for name, sequence in self.grid.sequences.items():
             choices = chosen(recipe, sequence)

@@ -73,7 +73,7 @@ def _comma_separated(value: object) -> list[object]:
 
 
 def read_plan(path: Path) -> dict[str, object]:
-    """The options in a study file. `source` and `plugin` count from the file's folder."""
+    """The options in a study file. `source`, `ground_truth` and `plugin` count from the file's folder."""
     values = read_toml(path)
     for key, value in values.items():
         try:
@@ -82,8 +82,8 @@ def read_plan(path: Path) -> dict[str, object]:
             raise InputError(f"{path}, line {_line_of(key, _text(path))}: {error}") from None
 
     values["plugin"] = [path.parent / str(file) for file in listed(values.get("plugin"))]
-    if "source" in values:
-        values["source"] = path.parent / values["source"]
+    for key in values.keys() & {"source", "ground_truth"}:
+        values[key] = path.parent / values[key]
     return values
 
 

@@ -109,5 +109,6 @@ def _reproducing(grid: Grid) -> str:
     for kind in ("tracker", "detector", "localizer", "embedder"):
         values[kind] = [grid.registry.choose(kind, spec).spec() for spec in getattr(plan, kind)]
     values["lbt"] = [each.d if each.rescue else each.model_dump() for each in plan.lbt]
+    values["ground_truth"] = plan.ground_truth.resolve() if plan.ground_truth else None
     values["plugin"] = [path.resolve() for path in plan.plugin]
     return to_toml({key: value for key, value in values.items() if value is not None and value != []})

@@ -40,7 +40,9 @@ class Workers:
         self._grids = grids
         self._relay = relay
         plans = [grid.plan for grid in grids]
-        sources = tuple(Source(plan.source, plan.dataset, plan.sequence, plan.plugin) for plan in plans)
+        sources = tuple(
+            Source(plan.source, plan.dataset, plan.sequence, plan.plugin, plan.ground_truth) for plan in plans
+        )
         self._job = Job(sources, out.absolute(), Path.cwd(), token=uuid.uuid4().hex)
         self._closing = ExitStack()
         self._local: list[pool.Worker] = []

@@ -23,6 +23,7 @@ def train(
     out: Path | str,
     model: Spec | None = None,
     dataset: Spec | None = None,
+    ground_truth: Path | str | None = None,
     sequence: Iterable[str] = (),
     detector: Spec | None = None,
     steps: int | None = None,
@@ -43,6 +44,7 @@ def train(
     out = Path(out)
     if source is not None:
         source = Path(source)
+    labels_path = None if ground_truth is None else Path(ground_truth)
     sequence_names = list(sequence)
     registry = Registry(plugin)
     with claimed_file(out, overwrite):
@@ -63,9 +65,9 @@ def train(
         if learning_rate:
             lesson.learning_rate = learning_rate
 
-        if not source and not dataset:
+        if not source and not dataset and not labels_path:
             dataset = lesson.scenes
-        data, sequences = open_source(registry, source, dataset, sequence_names)
+        data, sequences = open_source(registry, source, dataset, sequence_names, labels_path)
         # This JSON is stored with the weights, and tells whether a checkpoint is of the same training.
         recipe: dict[str, Any] = {
             "model": choice.label,

@@ -34,8 +34,9 @@ class Outcome(Record):
 
 
 def describe_request(recipe: Recipe, dataset: Choice, source: Path | None, first: Sequence) -> Request:
+    labels = recipe.settings.ground_truth
     return Request(
-        settings=recipe.settings.model_copy(update=_NO_PLUGINS),
+        settings=recipe.settings.model_copy(update=_NO_PLUGINS | {"ground_truth": labels and labels.resolve()}),
         source=str(source.resolve()) if source else None,
         dataset=PluginRecord.of(dataset),
         tracker=PluginRecord.of(recipe.tracker),

@@ -47,7 +47,9 @@ def run(
     left_out = _parts_of_a_video(render_without)
     render = render or render_errors or bool(left_out)
     recipe = Recipe(Registry(settings.plugin), settings)
-    dataset, sequences = open_source(recipe.registry, path, settings.dataset, settings.sequence)
+    if path is None and not settings.dataset:
+        path = settings.ground_truth or _stored_detections(recipe)
+    dataset, sequences = open_source(recipe.registry, path, settings.dataset, settings.sequence, settings.ground_truth)
     truths = {sequence.name: load_truth(sequence) for sequence in sequences}
     if render:
         _require_images(sequences)
@@ -96,6 +98,16 @@ def _parts_of_a_video(names: str | Iterable[str]) -> set[str]:
     if unknown := sorted(parts.difference(OPTIONAL_PARTS)):
         raise UsageError(f"--render-without knows no '{unknown[0]}'; {suggest(unknown[0], OPTIONAL_PARTS)}")
     return parts
+
+
+def _stored_detections(recipe: Recipe) -> Path | None:
+    """What the named detector replays. It is the source if the user gives none."""
+    if not recipe.settings.detector:
+        return None
+    choice = recipe.detector(None)
+    plugin = choice.entry.plugin
+    inputs = plugin.inputs(choice.options) if plugin.replayed else []
+    return inputs[0] if inputs else None
 
 
 def _plugin_inputs(recipe: Recipe, sequence: Sequence) -> list[Path]:

@@ -2,5 +2,6 @@
 
 from lbt_datasets.images.folder import ImageOptions, ImageSequence
 from lbt_datasets.images.labelled import LabelledImages, LabelledOptions
+from lbt_datasets.images.numbered import NumberedImages, ZippedImages
 
-__all__ = ["ImageOptions", "ImageSequence", "LabelledImages", "LabelledOptions"]
+__all__ = ["ImageOptions", "ImageSequence", "LabelledImages", "LabelledOptions", "NumberedImages", "ZippedImages"]

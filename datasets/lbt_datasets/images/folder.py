@@ -1,6 +1,6 @@
 """A folder of images as a sequence."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -69,15 +69,7 @@ class ImageSequence(lbt.Sequence):
         return self.paths[index] if index < len(self.paths) else None
 
     def images(self, indices: lbt.Array) -> Iterator[lbt.Array]:
-        if doubt := self.doubt():
-            raise lbt.InputError(doubt)
-        paths = []
-        for index in indices:
-            path = self.image_path(index)
-            if path is None:
-                raise lbt.InputError(self.missing(index))
-            paths.append(path)
-        return map(self._read, paths)
+        return map(self._read, self._paths_at(indices, self.image_path))
 
     def files(self) -> list[Path]:
         return self.paths
@@ -89,12 +81,26 @@ class ImageSequence(lbt.Sequence):
     def missing(self, index: int) -> str:
         return f"{self.image_folder} has no image for frame {index + 1} of {self.length}"
 
+    def _paths_at(self, indices: lbt.Array, path_at: Callable[[int], Path | None]) -> list[Path]:
+        if doubt := self.doubt():
+            raise lbt.InputError(doubt)
+        paths = []
+        for index in indices:
+            path = path_at(index)
+            if path is None:
+                raise lbt.InputError(self.missing(index))
+            paths.append(path)
+        return paths
+
+    def _pixels(self, path: Path) -> lbt.Array:
+        return read_pixels(path)
+
     @cached_property
     def _white(self) -> float:
-        return 2**self.bits - 1 if self.bits else find_white(self.paths)
+        return 2**self.bits - 1 if self.bits else find_white(self.paths, self._pixels)
 
     def _read(self, path: Path) -> lbt.Array:
-        image = read_pixels(path)
+        image = self._pixels(path)
         if image.dtype == np.uint8:
             return image
         if not self.bits and image.max() > self._white:

@@ -13,7 +13,7 @@ from typing import TypeVar
 import numpy as np
 
 import lbt_harness as lbt
-from lbt_harness.formats.folders import IMAGE_SUFFIXES, children
+from lbt_harness.formats.folders import IMAGE_SUFFIXES, children, natural
 
 Number = TypeVar("Number", int, Decimal)
 
@@ -43,6 +43,12 @@ def list_images(folder: Path | None) -> Listing:
         return Listing(paths, None, _unix_times(values), doubt)
     numbers = _rising([_integers(path) for path in paths])
     return Listing(paths, numbers, _unix_times(numbers), doubt)
+
+
+def in_numbered_order(paths: list[Path]) -> Listing:
+    """For images that a program has named, among which there are no strays."""
+    paths = sorted(paths, key=lambda path: natural(path.name))
+    return Listing(paths, _rising([_integers(path) for path in paths]))
 
 
 def _integers(path: Path) -> list[int]:

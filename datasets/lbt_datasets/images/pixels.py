@@ -1,6 +1,8 @@
 """Reading one image file."""
 
 import warnings
+from collections.abc import Callable
+from io import BytesIO
 from pathlib import Path
 
 import numpy as np
@@ -14,13 +16,16 @@ SAMPLED = 32
 """The depth of a sequence is judged from this many of its images."""
 
 
-def read_size(path: Path) -> tuple[int, int]:
-    """The width and height, after any rotation that the file asks for. An image past the limit is refused."""
+def read_size(path: Path, data: bytes | None = None) -> tuple[int, int]:
+    """The width and height, after any rotation that the file asks for. An image past the limit is refused.
+
+    `data` is the content of an image that is no file.
+    """
     from PIL import ExifTags, Image, ImageOps
 
-    _require_header(path)
+    _require_header(path, data)
     try:
-        with warnings.catch_warnings(action="ignore"), Image.open(path) as image:
+        with warnings.catch_warnings(action="ignore"), Image.open(_stream(path, data)) as image:
             upright = image.getexif().get(ExifTags.Base.Orientation, 1) == 1
             if upright:
                 return image.size
@@ -30,21 +35,22 @@ def read_size(path: Path) -> tuple[int, int]:
         raise _undecodable(path) from error
 
 
-def read_pixels(path: Path) -> lbt.Array:
+def read_pixels(path: Path, data: bytes | None = None) -> lbt.Array:
     """BGR, at the depth of the file."""
     import cv2
 
-    _require_header(path)
-    image = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
+    _require_header(path, data)
+    encoded = np.fromfile(path, np.uint8) if data is None else np.frombuffer(data, np.uint8)
+    image = cv2.imdecode(encoded, cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
     if image is None:
         raise _undecodable(path)
     return image
 
 
-def find_white(paths: list[Path]) -> float:
+def find_white(paths: list[Path], read: Callable[[Path], lbt.Array] = read_pixels) -> float:
     """The value that stands for white in deep images, from some that are spread over the whole sequence."""
     places = np.unique(np.linspace(0, len(paths) - 1, SAMPLED).round().astype(int))
-    images = (read_pixels(paths[place]) for place in places)
+    images = (read(paths[place]) for place in places)
     brightest = 0.0
     for image in images:
         brightest = max(brightest, float(np.nanmax(image)))
@@ -62,11 +68,15 @@ def to_eight_bits(image: lbt.Array, white: float) -> lbt.Array:
     return scaled.round().clip(0, 255).astype(np.uint8)
 
 
-def _require_header(path: Path) -> None:
+def _stream(path: Path, data: bytes | None) -> Path | BytesIO:
+    return path if data is None else BytesIO(data)
+
+
+def _require_header(path: Path, data: bytes | None) -> None:
     from PIL import Image
 
     try:
-        with warnings.catch_warnings(action="ignore"), Image.open(path) as header:
+        with warnings.catch_warnings(action="ignore"), Image.open(_stream(path, data)) as header:
             limits.require(header.width * header.height, limits.PIXELS, "pixels", path)
     except Image.DecompressionBombError as error:
         raise lbt.InputError(f"{path}: its size is past the limit of {limits.PIXELS:,} pixels") from error

@@ -6,26 +6,30 @@ from functools import cached_property
 from pathlib import Path
 
 import lbt_harness as lbt
-from lbt_datasets.images import ImageOptions, ImageSequence
+from lbt_datasets.images import ImageSequence, LabelledOptions, NumberedImages
 from lbt_datasets.video.display import Display, read_display
 from lbt_datasets.video.reading import counted_frames, stamped_frames
 from lbt_datasets.video.timeline import Timeline, read_timeline
-from lbt_harness.formats.folders import IMAGE_SUFFIXES, children
+from lbt_harness.formats.folders import IMAGE_SUFFIXES, VIDEO_SUFFIXES, children
 
-VIDEO_SUFFIXES = {
-    *(".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".avi", ".wmv", ".asf", ".flv", ".ogv", ".mxf"),
-    *(".mpg", ".mpeg", ".vob", ".ts", ".mts", ".m2ts", ".h264", ".264", ".h265", ".265", ".hevc"),
-}
+
+class VideoOptions(LabelledOptions):
+    square_pixels: bool = True
+    """Stretch a video whose pixels are not square, as a player does. Without it, boxes are in stored pixels."""
+    decode_all: bool = False
+    """Count a video's frames by decoding all of it, so that frames that are lost to damage are left out."""
+
+
+def videos_in(folder: Path | None) -> list[Path]:
+    """Without those that `--render` wrote."""
+    return [path for path in children(folder, VIDEO_SUFFIXES) if not path.name.endswith("-tracks.mp4")]
 
 
 class Video(lbt.Dataset):
     """A video file, a folder of videos, or a folder of images."""
 
-    class Options(ImageOptions):
-        square_pixels: bool = True
-        """Stretch a video whose pixels are not square, as a player does. Without it, boxes are in stored pixels."""
-        decode_all: bool = False
-        """Count a video's frames by decoding all of it, so that frames that are lost to damage are left out."""
+    class Options(VideoOptions):
+        pass
 
     def recognises(self, source: Path) -> bool:
         return source.is_file() or bool(children(source, IMAGE_SUFFIXES | VIDEO_SUFFIXES))
@@ -35,8 +39,20 @@ class Video(lbt.Dataset):
             raise lbt.UsageError("the video data set needs a SOURCE")
         videos = [source] if source.is_file() else children(source, VIDEO_SUFFIXES)
         if len(children(source, IMAGE_SUFFIXES)) > len(videos):
-            return [ImageSequence(source.resolve().name, source, self.options)]
+            return [_ImageFolder(source.resolve().name, source, self.options)]
         return [VideoFile(path, self.options.square_pixels, self.options.decode_all) for path in videos]
+
+
+class _ImageFolder(ImageSequence):
+    def __init__(self, name: str, folder: Path, options: VideoOptions) -> None:
+        super().__init__(name, folder, options)
+        self.options = options
+
+    def for_labels(self, labels: lbt.Sequence) -> lbt.Sequence:
+        """Labels count frames by the images' numbers, unless they name the images themselves."""
+        if getattr(labels, "names_images", False):
+            return self
+        return NumberedImages(self.name, self.image_folder, labels, self.options, self.reader)
 
 
 class VideoFile(lbt.Sequence):

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 
 import lbt_harness as lbt
 from lbt_harness import limits
+from lbt_harness.formats.box_files import FORMATS
+from lbt_harness.formats.folders import VIDEO_SUFFIXES
 
 if TYPE_CHECKING:
     from av import Packet, VideoFrame, VideoStream
@@ -96,9 +98,10 @@ def open_video(path: Path, careful: bool = False) -> Iterator[Decoder]:
                 stream.codec_context.thread_type = "AUTO"
             yield Decoder(container, stream)
     except av.FFmpegError as error:
-        raise lbt.InputError(
-            f"{path} cannot be read as a video: {error.strerror}; it may be cut short, or no video"
-        ) from error
+        cause = f"{path} cannot be read as a video: {error.strerror}; it may be cut short, or no video"
+        if path.suffix.lower() not in VIDEO_SUFFIXES:
+            cause += f"; {FORMATS}"
+        raise lbt.InputError(cause) from error
 
 
 def _main_stream(container: "InputContainer", path: Path) -> "VideoStream":

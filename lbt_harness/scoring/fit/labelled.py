@@ -24,6 +24,19 @@ def scored_frames(
     sequence: Sequence, truth: Truth, results: Table, indices: Array, options: Scoring
 ) -> tuple[Array, list[str]]:
     """Those of the kept `indices` that are scored, and a note if that is not all of them."""
+    stated = truth.frames
+    if stated is None:
+        return _with_labels(sequence, truth, results, indices, options)
+    within = _among(sequence, indices, np.array(stated))
+    scored, notes = _with_labels(sequence, truth, results, within, options)
+    if len(within) < len(indices):
+        notes.insert(0, f"the labels are for frames {stated.start + 1} to {stated[-1] + 1}, and no others are scored")
+    return scored, notes
+
+
+def _with_labels(
+    sequence: Sequence, truth: Truth, results: Table, indices: Array, options: Scoring
+) -> tuple[Array, list[str]]:
     labelled = np.unique(truth.table.frames)
     if options.unlabelled == "empty":
         return indices, []
@@ -32,7 +45,7 @@ def scored_frames(
     is_benchmark = truth.protocol.name != "plain"
     stride = 1 if is_benchmark else regular_stride(labelled)
     if not options.as_is:
-        _require_labelled_ends(sequence, truth.table, results, indices, stride, is_benchmark)
+        _require_labelled_ends(sequence, truth, results, indices, stride)
         if stride == 1 and not is_benchmark:
             _require_labelled_gaps(sequence, truth.table, results, indices)
     if stride == 1:
@@ -72,26 +85,25 @@ def _empty_on_stride(truth: Table, labelled: Array, stride: int) -> Array:
     return np.concatenate([labelled[:0], *between])
 
 
-def _require_labelled_ends(
-    sequence: Sequence, truth: Table, results: Table, indices: Array, stride: int, is_benchmark: bool
-) -> None:
+def _require_labelled_ends(sequence: Sequence, truth: Truth, results: Table, indices: Array, stride: int) -> None:
     """Labels that stop, or start, while the results go on as densely are probably for a part of the sequence."""
-    first = int(truth.frames[0])
-    last = int(truth.frames[-1])
-    long_by_share = min(LONG_SHARE * (sequence.length - sequence.start), ALWAYS_LONG)
+    first = int(truth.table.frames[0])
+    last = int(truth.table.frames[-1])
+    whole = truth.frames or range(sequence.start, sequence.length)
+    long_by_share = min(LONG_SHARE * (whole.stop - whole.start), ALWAYS_LONG)
     least_length = max(LONG_FRAMES, 2 * stride, long_by_share)
     split = _half_labelled(sequence, first, last)
-    if is_benchmark and split is None:
+    if truth.protocol.name != "plain" and split is None:
         return
     ends = [
-        (indices[indices > last], sequence.length - 1 - last, last, "end"),
-        (indices[indices < first], first - sequence.start, first, "begin"),
+        (indices[indices > last], whole.stop - 1 - last, last, "end"),
+        (indices[indices < first], first - whole.start, first, "begin"),
     ]
     for unlabelled, length, edge, verb in ends:
         if length < least_length or len(unlabelled) < 2:
             continue
         counts = results.frames.searchsorted(unlabelled, "right") - results.frames.searchsorted(unlabelled)
-        if (counts > 0).mean() >= FULL and counts.mean() >= 0.5 * len(truth.tracks(edge)):
+        if (counts > 0).mean() >= FULL and counts.mean() >= 0.5 * len(truth.table.tracks(edge)):
             remedy = f"pass --split {split}" if split else f"pass --frames {first + 1}:{last + 1} to leave them out"
             raise InputError(
                 f"{sequence.name}: the labels {verb} at frame {edge + 1}, but the {length} frames beyond are full of "
@@ -120,7 +132,8 @@ def _require_labelled_gaps(sequence: Sequence, truth: Table, results: Table, ind
 
     between_key_frames = is_lone[:-1] & is_lone[1:] & is_bridged
     between_bursts = is_abrupt | (is_gap & is_bridged)
-    long_stretches = is_abrupt & (missing >= ALWAYS_LONG)
+    has_an_abrupt_end = np.maximum(objects[:-1], objects[1:]) >= SEVERAL
+    long_stretches = has_an_abrupt_end & (missing >= ALWAYS_LONG)
     for doubtful, least_gaps, least_share in (
         (between_key_frames, 1, 0.2),
         (between_bursts, 3, 0.5),

@@ -72,12 +72,20 @@ class _Votes:
             keeps_shape = np.abs(by_size[:, 0] - by_size[:, 1]) < SAME_FACTOR
         return cls(_centres(boxes), _centres(objects), true_sizes[:, 1], by_place, is_consistent, keeps_shape)
 
+    def scale(self) -> Array | None:
+        logs = _most_common(self.log_scales[self.is_consistent.all(1)], 0.02)
+        return None if logs is None else np.exp(logs)
+
+
+def likely_scale(sample: Table, truth: Table) -> Array | None:
+    """The factors in x and y that take the most boxes onto objects."""
+    return _Votes.of(sample, truth).scale()
+
 
 def _resized(sample: Table, truth: Table, subject: Subject, votes: _Votes) -> Iterator[Reading]:
-    logs = _most_common(votes.log_scales[votes.is_consistent.all(1)], 0.02)
-    if logs is None:
+    scale = votes.scale()
+    if scale is None:
         return
-    scale = np.exp(logs)
     scaled = _moved(sample, scale, np.zeros(2))
     # A tracker's constant bias can look like a slight change of scale. That must fit better than the bias does.
     bias = np.median(_centres(sample.boxes), axis=0) * (scale - 1)

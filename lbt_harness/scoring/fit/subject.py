@@ -55,6 +55,8 @@ class Subject:
 
     def option(self, setting: Setting, value: object = "") -> str | None:
         """The option that states `setting` for these boxes, where there is one."""
+        if self.table.option and setting in ("first_frame", "boxes", "scale"):
+            return f"{self.table.option}{setting}={value}"
         template = _OPTIONS[self.kind].get(setting)
         return template.format(value) if template else None
 

@@ -1,7 +1,8 @@
-"""`public`: detections that are stored with the data set."""
+"""`public`: stored detections."""
 
 from contextlib import suppress
 from dataclasses import astuple, replace
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -9,20 +10,19 @@ import numpy as np
 import lbt_harness as lbt
 from lbt_harness.digests import digest
 from lbt_plugins.detectors._scores import ScoreMapping
+from lbt_plugins.detectors._stored import FileOptions, stored_detections
 
 WIDTHS = {"displacement": 2, "propagated": 4}
 SHORTEST_EMBEDDING = 16
 
 
 class Public(lbt.Detector):
-    """Replays the detections that are stored with the data set."""
+    """Replays detections that are stored with the data set, or in any file."""
 
     replayed = True
     stateful = True
 
-    class Options(lbt.Options):
-        file: str | None = None
-        """Which stored set: a file in det/, or a UA-DETRAC detector's name."""
+    class Options(FileOptions):
         scores: Literal["auto", "raw"] = "auto"
         """`auto` maps scores that are no probabilities to 0..1, so that trackers' thresholds work."""
         split: Literal["val-half"] | None = None
@@ -35,22 +35,31 @@ class Public(lbt.Detector):
         """It supplies the cues that the file holds."""
         if sequence is None:
             return lbt.Capabilities()
-        return lbt.Capabilities(supplies=frozenset(_cues(sequence.detections(options.file), options, sequence)))
+        return lbt.Capabilities(supplies=frozenset(_cues(stored_detections(sequence, options), options, sequence)))
+
+    @classmethod
+    def inputs(cls, options: Options) -> list[Path]:
+        path = options.path
+        if path is None:
+            return []
+        cues = path.with_name(f"{path.stem}.npz") if path.is_file() else None
+        return [path, cues] if cues and cues.is_file() else [path]
 
     def __init__(self, options: Options, context: lbt.Context) -> None:
         super().__init__(options, context)
         sequence = context.sequence
         if sequence is None:
             raise lbt.UsageError("a stream has no stored detections; choose another detector")
-        table = sequence.detections(options.file)
+        table = stored_detections(sequence, options)
         if options.split:
             table = replace(table, frames=table.frames + sequence.half(options.split).start)
         self.stored_boxes = table
+        self.class_names = table.class_names
 
         mapping = ScoreMapping("raw")
         if options.scores == "auto":
             key = ("score mapping", options.file, _copy_name(sequence), sequence.siblings or sequence)
-            mapping = context.once(key, lambda: ScoreMapping.suiting(_scores_of_the_detector(sequence, options.file)))
+            mapping = context.once(key, lambda: ScoreMapping.suiting(_scores_of_the_detector(sequence, options)))
         context.notes["scores"] = mapping.description
         self.fingerprint = digest(astuple(mapping))
         self.looks_ahead = mapping.rank_weight > 0
@@ -78,13 +87,13 @@ class Public(lbt.Detector):
         return detections
 
 
-def _scores_of_the_detector(sequence: lbt.Sequence, file: str | None) -> lbt.Array:
+def _scores_of_the_detector(sequence: lbt.Sequence, options: FileOptions) -> lbt.Array:
     """From this sequence's file, and the same detector's files for the other sequences of the source."""
-    scores = [sequence.detections(file).scores]
+    scores = [stored_detections(sequence, options).scores]
     for other in sequence.siblings:
         if other.name != sequence.name and _copy_name(other) == _copy_name(sequence):
             with suppress(lbt.HarnessError):  # A run that needs that file will say what is wrong with it.
-                scores.append(other.detections(file).scores)
+                scores.append(stored_detections(other, options).scores)
     return np.concatenate(scores)
 
 

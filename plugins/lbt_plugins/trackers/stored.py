@@ -8,14 +8,16 @@ from pydantic import DirectoryPath
 
 import lbt_harness as lbt
 from lbt_harness import Array
+from lbt_harness.contracts import NO_CLASS
 from lbt_harness.formats import mot
-from lbt_harness.formats.folders import results_file
+from lbt_harness.formats.class_names import renumbered
+from lbt_harness.formats.lookup import boxes_for
 
 FROM_ONE = "files with 1 added to their frames"
 
 
 class Stored(lbt.Tracker):
-    """Reads finished results from a folder of MOTChallenge files."""
+    """Reads finished results from a folder with a file for each sequence, or from Ultralytics' labels."""
 
     detector = "none"
     offline = True  # Nothing is known of how they were made.
@@ -43,7 +45,7 @@ class Stored(lbt.Tracker):
     def _read_whole(self, sequence: lbt.Sequence, frames: Array) -> lbt.Table:
         length = sequence.length if sequence.length_source else None
         extent = mot.Extent(length, sequence.length_source or "", option=FROM_ONE, size=sequence.size)
-        table = mot.read_results(results_file(self.options.folder, sequence.name), extent)
+        table = _read(self.options.folder, sequence, extent)
         half = sequence.half("val-half")
         run_is_in_second_half = frames[0] >= half.start
         if len(table) and run_is_in_second_half and table.frames[-1] < len(half):
@@ -64,11 +66,22 @@ class Stored(lbt.Tracker):
             )
 
 
+def _read(folder: Path, sequence: lbt.Sequence, extent: mot.Extent) -> lbt.Table:
+    """Classes that the file names get the ground truth's numbers, or none if that has no names."""
+    file = boxes_for(folder, sequence, "results", sequence.chosen)
+    table = file.results(extent, sequence)
+    if file.path.is_dir():
+        mot.require_pixels(table, extent.boxes, file.path)
+    if table.class_names and not sequence.class_names:
+        return replace(table, classes=np.full(len(table), NO_CLASS))
+    return renumbered(table, sequence.class_names)
+
+
 def _read_thinned(folder: Path, sequence: lbt.Sequence, frames: Array, stride: int) -> lbt.Table:
     if frames[0] != sequence.start:
         raise lbt.UsageError(
             f"{folder} holds results from the first frame on; leave out --frames, --split and other phases"
         )
     extent = mot.Extent(len(frames), f"a stride of {stride}", option=FROM_ONE, size=sequence.size)
-    table = mot.read_results(results_file(folder, sequence.name), extent)
+    table = _read(folder, sequence, extent)
     return replace(table, frames=frames[table.frames])

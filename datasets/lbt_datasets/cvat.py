@@ -1,0 +1,98 @@
+"""CVAT's exports as they are downloaded, each with the video or the images that come with it."""
+
+from contextlib import suppress
+from pathlib import Path
+
+import lbt_harness as lbt
+from lbt_datasets.filmed import FilmedSequence
+from lbt_datasets.images import NumberedImages, ZippedImages
+from lbt_datasets.mot_options import MotOptions
+from lbt_datasets.mot_sequence import MotSequence
+from lbt_datasets.video import VideoFile, videos_in
+from lbt_harness.formats.archive import Archive
+from lbt_harness.formats.box_files import BoxFile
+from lbt_harness.formats.cvat import is_export
+from lbt_harness.formats.folders import IMAGE_SUFFIXES, child, children
+
+_SUFFIXES = (".xml", ".zip")
+_USUAL_NAME = "annotations"
+
+
+class Cvat(lbt.Dataset):
+    """CVAT's exports "CVAT for video 1.1", as XML or zipped, and "MOT 1.1", zipped. Or a folder of them."""
+
+    class Options(MotOptions):
+        pass
+
+    def recognises(self, source: Path) -> bool:
+        """A folder with more videos than exports is a folder of videos."""
+        if source.is_file():
+            return is_export(source)
+        exports = _exports_in(source)
+        return bool(exports) and len(exports) >= len(videos_in(source)) and not child(source, "gt", "img1")
+
+    def sequences(self, source: Path | None) -> list[lbt.Sequence]:
+        if source is None:
+            raise lbt.UsageError("the cvat data set needs a SOURCE")
+        exports = [source] if source.is_file() else _exports_in(source)
+        sequences: list[lbt.Sequence] = []
+        for path in exports:
+            export = BoxFile(path)
+            if export.names:
+                sequences += [self._task(name, export.part(name)) for name in export.names]
+            else:
+                sequences.append(self._export(export, owns_folder=source.is_dir() and len(exports) == 1))
+        return sequences
+
+    def _task(self, name: str, labels: BoxFile) -> MotSequence:
+        """One of a project's tasks."""
+        return self._sequence(name, labels, self._video(labels, Path(name).stem))
+
+    def _export(self, labels: BoxFile, owns_folder: bool) -> MotSequence:
+        """A task or a job. If its folder was named, and holds no other export, the footage there is its own."""
+        path = labels.path
+        folder = path.absolute().parent
+        has_usual_name = path.stem.lower() == _USUAL_NAME
+        name = folder.resolve().name if has_usual_name else path.stem
+        pictures = self._video(labels, path.stem)
+        if pictures is None and owns_folder and len(videos := videos_in(folder)) == 1:
+            pictures = self._opened(videos[0])
+        if pictures:
+            return self._sequence(pictures.name if has_usual_name else name, labels, pictures)
+
+        bare = self._sequence(name, labels, None)
+        if path.suffix.lower() == ".zip":
+            images: NumberedImages = ZippedImages(Archive(path), bare, self.options)
+            return self._sequence(name, labels, images if images.paths else None)
+        image_folder = child(folder, "images") if has_usual_name or owns_folder else None
+        if owns_folder:
+            image_folder = image_folder or folder
+        if children(image_folder, IMAGE_SUFFIXES):
+            return self._sequence(name, labels, NumberedImages(name, image_folder, bare, self.options, "cvat"))
+        return bare
+
+    def _video(self, labels: BoxFile, stem: str) -> VideoFile | None:
+        """The one beside the export that has this name, or the name that the export states."""
+        stated = Path(labels.numbers.video).stem
+        videos = videos_in(labels.path.absolute().parent)
+        for wanted in (stem, stated):
+            if found := next((video for video in videos if video.stem == wanted), None):
+                return self._opened(found)
+        return None
+
+    def _opened(self, video: Path) -> VideoFile:
+        return VideoFile(video, self.options.square_pixels, self.options.decode_all)
+
+    def _sequence(self, name: str, labels: BoxFile, pictures: lbt.Sequence | None) -> MotSequence:
+        if pictures is None:
+            return MotSequence(name, None, self.options, labels, reader="cvat")
+        return FilmedSequence(name, None, self.options, labels, pictures, reader="cvat")
+
+
+def _exports_in(folder: Path) -> list[Path]:
+    exports = []
+    for file in children(folder, _SUFFIXES):
+        with suppress(lbt.InputError):  # Some other archive, perhaps still being downloaded.
+            if is_export(file):
+                exports.append(file)
+    return exports

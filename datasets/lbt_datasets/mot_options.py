@@ -1,0 +1,36 @@
+"""The options of the data sets whose labels are a table of boxes, with no rules but MOTChallenge's."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from lbt_datasets.video import VideoOptions
+from lbt_harness import limits
+from lbt_harness.formats.boxes import Layout, Scale
+
+
+class MotOptions(VideoOptions):
+    protocol: Literal["auto", "plain", "MOT15", "MOT17", "MOT20", "DanceTrack", "SportsMOT"] = "auto"
+    """The scoring rules. `auto` takes a benchmark's own for its official sequence names, and otherwise `plain`."""
+    classes: tuple[int, ...] | None = None
+    """Score only these ground-truth classes."""
+    distractors: tuple[int, ...] | None = None
+    """Remove results that match ground truth of these classes."""
+    iou: float = Field(0.5, gt=0, le=1)
+    """The overlap of a match, for CLEAR and Identity."""
+    class_column: bool | None = None
+    """Whether column 8 is a class. By default it is, unless the rows end in world coordinates."""
+    first_frame: int = Field(1, ge=0, le=1)
+    """The number of the first frame in the ground truth and the detections."""
+    detection_first_frame: int | None = Field(None, ge=-limits.FRAMES, le=limits.FRAMES)
+    """The same for the detections alone."""
+    first_class: int | None = Field(None, ge=0, le=1)
+    """The number of the class on the first line of labels.txt. By default, 1."""
+    truth_boxes: Layout | None = None
+    """What columns 3 to 6 of the ground truth hold. By default, left, top and the sizes."""
+    detection_boxes: Layout | None = None
+    """The same for the detections."""
+    truth_scale: Scale | None = None
+    """Multiplies the ground truth's boxes, if they were drawn on resized images: one factor, or x,y."""
+    detection_scale: Scale | None = None
+    """The same for the detections."""

@@ -1,0 +1,200 @@
+"""Ground truth and results, as `score` and `inspect` load them."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from lbt_harness.contracts import Array, Sequence, Table, Truth
+from lbt_harness.errors import InputError, UsageError
+from lbt_harness.formats import mot
+from lbt_harness.formats.box_files import FORMATS
+from lbt_harness.formats.boxes import BoxForm
+from lbt_harness.formats.class_names import renumbered
+from lbt_harness.formats.lookup import boxes_for, file_for, is_for, opened
+from lbt_harness.scoring.options import ScoreOptions
+from lbt_harness.scoring.own_layout import read_own_layout
+from lbt_harness.scoring.saved import SavedRun, SavedSequence
+from lbt_harness.setup.options import Spec
+from lbt_harness.setup.registry import Registry
+from lbt_harness.setup.sampling import Sample
+from lbt_harness.setup.sources import load_truth, open_source
+from lbt_harness.storage.records.scores import SequenceScore
+from lbt_harness.storage.records.sequence import SampleRecord, ScoredSequenceRecord
+from lbt_harness.storage.run_folder import TIDY_TRACKS
+
+if TYPE_CHECKING:
+    from lbt_harness.scoring.compared import Compared
+    from lbt_harness.scoring.fit import Subject
+
+Rows = str | PathLike[str] | Array
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """One sequence's results in the frame numbers of its ground truth, with all that scoring them takes."""
+
+    sequence: Sequence
+    truth: Truth
+    table: Table
+    sample: Sample
+    subject: "Subject"
+    class_names: dict[int, str]
+    options: ScoreOptions
+    notes: list[str]
+
+    def score(self, compared: "Compared | None" = None) -> tuple[ScoredSequenceRecord, SequenceScore]:
+        from lbt_harness.scoring.sequence import score_sequence
+
+        score = score_sequence(
+            self.sequence,
+            self.truth,
+            self.table,
+            self.sample.indices,
+            self.subject,
+            self.class_names,
+            self.options,
+            compared,
+        )
+        record = ScoredSequenceRecord(
+            sample=SampleRecord.of(self.sample),
+            protocol=score.protocol,
+            scored_frames=score.scored_frames,
+            notes=score.notes_after(self.notes),
+        )
+        return record, score
+
+
+def load_results(
+    sequence: Sequence, rows: Path | Array | Table, options: ScoreOptions, saved: SavedRun | None
+) -> Loaded:
+    """A `Table` holds the tracks of `saved` on this sequence, as a study stores them."""
+    truth = load_truth(sequence)
+    if truth is None:
+        raise InputError(
+            f"{sequence.name} has no ground truth; it belongs in gt/gt.txt, or --ground-truth names it; "
+            f"it needs track ids, and {FORMATS}"
+        )
+    tracked = saved.sequence(rows, sequence.name) if saved and isinstance(rows, Path) else None
+    if saved and isinstance(rows, Table):
+        tracked = SavedSequence(saved.settings, saved.sequences[sequence.name])
+    own = read_own_layout(rows, sequence, options) if isinstance(rows, Path) and rows.is_file() else None
+    if own is not None:
+        table = own
+    elif isinstance(rows, Table):
+        table = rows
+    elif isinstance(rows, Path):
+        table = _read(rows, sequence, truth, options, tracked)
+    else:
+        extent = _extent(sequence, options)
+        table = mot.results_from(mot.from_array(rows, "results", extent), extent)
+    # Late, so that bad input is refused at once.
+    from lbt_harness.scoring.fit import Subject
+    from lbt_harness.scoring.fit.renumbered import in_source_numbers
+
+    if not sequence.length_source and not options.split:  # Results past the last label are false.
+        sequence.length = max(sequence.length, int(table.frames.max(initial=0)) + 1)
+    class_names = table.class_names if own is None else dict(sequence.class_names)
+    if tracked:
+        options = options.model_copy(update={"class_map": tracked.class_map(options)})
+        class_names = tracked.class_names(sequence, options.class_map)
+    if tracked and tracked.is_of(sequence, options):
+        sample = tracked.sample(sequence, options)
+        notes = tracked.notes()
+        is_as_saved = len(np.unique(table.ids)) == tracked.record.tracks
+        subject = Subject("tracks" if is_as_saved else "results", table, sample.indices)
+    else:
+        sample = options.sample(sequence)
+        table, notes = in_source_numbers(sequence, truth.table, table, sample, options)
+        believed = options.believed()
+        if own is not None:  # The layout says how frames are numbered.
+            believed |= {"first_frame"}
+        subject = Subject("results", table, sample.indices, believed, options.phase)
+    return Loaded(sequence, truth, table, sample, subject, class_names, options, notes)
+
+
+def open_ground_truth(
+    registry: Registry,
+    source: Path,
+    ground_truth: Path | None,
+    dataset: Spec | None,
+    names: Collection[str],
+    saved: SavedRun | None,
+) -> list[Sequence]:
+    """The sequences to score. For a `saved` run they are those that it tracked, with the labels that it was given."""
+    if saved and ground_truth is None:
+        source, ground_truth, dataset = saved.as_opened(source, dataset)
+    _, sequences = open_source(registry, source, dataset, names, ground_truth)
+    if saved is None:
+        return sequences
+    remembered = saved.settings.ground_truth
+    if remembered and ground_truth is None and not any(each.truth() for each in sequences):
+        _, sequences = open_source(registry, source, dataset or saved.reader, names, remembered)
+    tracked = [each for each in sequences if each.name in saved.sequences]
+    may_go_by_any_name = saved.is_named_whole and (source.is_file() or source == remembered)
+    if not tracked and may_go_by_any_name and len(sequences) == len(saved.sequences) == 1:
+        (sequences[0].name,) = saved.sequences
+    return sequences if names else tracked or sequences
+
+
+def pair_with_results(sequences: list[Sequence], results: Rows) -> list[tuple[Sequence, Path | Array]]:
+    """Each sequence with its results. An array, or a file that names no sequences, can be for one sequence alone."""
+    if not isinstance(results, str | PathLike):
+        return [(_only(sequences), results)]
+    path = Path(results)
+    if not path.exists():
+        raise UsageError(f"{results} does not exist")
+    if path.is_dir():
+        paired = [(each, each.results_file(path) or file_for(path, each.name, "results")) for each in sequences]
+        for each, found in paired:
+            if found.is_dir():
+                boxes_for(path, each, "results", len(sequences))
+        return list(paired)
+    if held := [each for each in sequences if each.results_file(path)]:
+        return [(each, path) for each in held]
+    of_that_name = [each for each in sequences if each.name == path.stem]
+    if len(sequences) == 1 or of_that_name:
+        return [(_only(of_that_name or sequences), path)]
+    file = opened(path, sequences[0])
+    is_of_a_run = path.name == TIDY_TRACKS and SavedRun.beside(path) is not None
+    if len(file.names) > 1 or is_of_a_run:
+        return [(each, path) for each in sequences]
+    return [(_only([each for each in sequences if is_for(file, each.name)] or sequences), path)]
+
+
+def _only(sequences: list[Sequence]) -> Sequence:
+    if len(sequences) > 1:
+        raise UsageError(
+            f"the ground truth holds {len(sequences)} sequences; give a folder of results, or a --sequence"
+        )
+    return sequences[0]
+
+
+def _read(path: Path, sequence: Sequence, truth: Truth, options: ScoreOptions, tracked: SavedSequence | None) -> Table:
+    extent = _extent(sequence, options)
+    if tracked and path.name == TIDY_TRACKS:  # A sequence without tracks has no row in it.
+        table = opened(path, sequence).part(sequence.name).results(extent)
+        return renumbered(table, tracked.record.class_names or tracked.record.source_class_names)
+    table = boxes_for(path, sequence, "results", chosen=1).results(extent, sequence)
+    if path.is_dir():
+        from lbt_harness.scoring.fit.image_size import in_pixels
+
+        return in_pixels(table, truth.table, path)
+    return table
+
+
+def _extent(sequence: Sequence, options: ScoreOptions) -> mot.Extent:
+    layout = options.boxes
+    if layout is None and options.as_is:
+        layout = "sizes"
+    return mot.Extent(
+        length=sequence.length if sequence.length_source else None,
+        source=sequence.length_source or "",
+        first_frame=1 if options.first_frame is None else options.first_frame,
+        option="--first-frame 0",
+        size=sequence.size,
+        boxes=BoxForm(layout, options.scale, "--"),
+    )
