@@ -12,6 +12,7 @@ from lbt_harness.studies.plan import Plan, read_toml
 
 Table = dict[str, object]
 
+_PATHS = {"source", "ground_truth"}
 _RATES = ("fps", "stride")
 _FOR_ALL_SOURCES = ("tracker", "threshold", "plugin")
 """With the options of the search. One setting is sought, so no source has its own."""
@@ -45,8 +46,8 @@ def tune_request(source: Path | None, file: Path | None, options: Table) -> Tune
     folder = file.parent if file and "sources" not in options else Path()
     tables = [_source_table(each) for each in listed(options.pop("sources", top.pop("sources", None)))]
     for table in tables:
-        if "source" in table:
-            table["source"] = (source or folder) / str(table["source"])
+        for key in table.keys() & _PATHS:
+            table[key] = (source or folder) / str(table[key])
     if not tables:
         tables = [{"source": source} if source else {}]
 
@@ -56,13 +57,13 @@ def tune_request(source: Path | None, file: Path | None, options: Table) -> Tune
 
 
 def _read(file: Path) -> Table:
-    """`source` and `plugin` count from the file's folder."""
+    """`source`, `ground_truth` and `plugin` count from the file's folder."""
     values = read_toml(file)
     values["plugin"] = [file.parent / str(each) for each in listed(values.get("plugin"))]
     if "source" in values and "sources" in values:
         raise InputError(f"{file} has both source and [[sources]]; give the source a table of its own")
-    if "source" in values:
-        values["source"] = file.parent / str(values["source"])
+    for key in values.keys() & _PATHS:
+        values[key] = file.parent / str(values[key])
     return values
 
 
