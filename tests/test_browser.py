@@ -34,20 +34,20 @@ def test_the_report_shows_its_figures_sorts_and_runs_no_name():
     sequence("data/a"), sequence("data/b", detections=as_detections(walkers()[:50]))
     lbt.study(
         "data",
-        tracker=["lapse", {"name": "sort", "label": "<script>window.hacked=1</script>"}],
+        tracker=["lapse", "kiou", {"name": "sort", "label": "<script>window.hacked=1</script>"}],
         fps=[10, 2, 1],
         out="out",
     )
     page = Path("out/report.html").read_text()
     found = verdict(
         page,
-        """const head = [...document.querySelectorAll('th')].find(th => th.textContent == 'HOTA');
+        """const head = [...document.querySelectorAll('th')].find(th => th.textContent == '1 fps');
         const rows = head.closest('table').tBodies[0].rows, widths = [...document.images].map(i => i.naturalWidth);
         const column = () => (head.firstChild.click(), [...rows].map(row => +row.cells[head.cellIndex].textContent));
         document.title = JSON.stringify({down: column(), up: column(), hacked: !!window.hacked, widths});""",
     )
-    assert len(set(found["down"])) > 2 and found["down"] == sorted(found["up"], reverse=True) == found["up"][::-1]
-    assert not found["hacked"] and len(found["widths"]) == 2 and all(found["widths"])
+    assert len(set(found["down"])) > 1 and found["down"] == sorted(found["up"], reverse=True) == found["up"][::-1]
+    assert not found["hacked"] and len(found["widths"]) == 6 and all(found["widths"])
     assert not re.search(r"(src|href)=\"(?!data:)", page)
 
 

@@ -95,13 +95,14 @@ def test_not_even_overwrite_replaces_the_input():
     assert "is read by this command" in refused("export", "saved", "--out", "saved/run.json", "--overwrite", code=2)
 
 
-@pytest.mark.parametrize("name", ["report.html", "results.json", "figures/stages.png", "cells/report.txt"])
+@pytest.mark.parametrize("name", ["report.html", "results.json", "figures/runs.png", "cells/report.txt"])
 def test_a_truncated_report_is_rebuilt(name):
-    cli(*STUDY, "--out", "out")
+    words = *STUDY, "--tracker", "kiou", "--out", "out"
+    cli(*words)
     path = Path("out", name)
     whole = path.read_bytes()
     path.write_bytes(whole[:40])
-    assert "Ran 0 cells" in cli(*STUDY, "--out", "out").stderr
+    assert "Ran 0 cells" in cli(*words).stderr
     assert len(path.read_bytes()) == len(whole)
 
 

@@ -10,11 +10,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import scipy.stats
 
 import lbt_harness as lbt
 from helpers import HARNESS, ROOT, as_detections, cli, cli_json, sequence, walkers, write
-from lbt_harness.report.analysis import paired_interval
 from lbt_harness.setup.registry import Registry
 from lbt_harness.studies.plan import Plan, read_plan
 
@@ -188,7 +186,7 @@ def test_a_detector_sees_each_frame_once_and_coasting_comes_beside_lbt():
     assert (
         len(result["runs"]) == 8 and [run["config"]["localizer"]["name"] for run in result["controls"]] == ["coast"] * 4
     )
-    assert {path.stem for path in Path("out/figures").glob("*.pdf")} == {"rate", "period", "speed", "late", "stages"}
+    assert {path.stem.split("-")[0] for path in Path("out/figures").glob("*.pdf")} == {"rate", "period", "late"}
 
 
 def test_phases_and_the_full_rate_reference():
@@ -199,13 +197,7 @@ def test_phases_and_the_full_rate_reference():
         lbt.score("data", "full", fps=2, phase=phase)["combined"] for phase in range(5)
     ]
     spread = np.std([run["combined"]["HOTA"] for run in result["runs"]], ddof=1)
-    assert f"| {spread:.1f} |" in Path("out/tables.md").read_text()
-
-
-def test_the_paired_interval_agrees_with_scipy():
-    differences = np.random.default_rng(0).normal(2, 3, 12)
-    expected = scipy.stats.bootstrap((differences,), np.mean, method="percentile", random_state=0).confidence_interval
-    assert paired_interval(differences) == pytest.approx(expected, abs=0.15)
+    assert f" ± {spread:.1f} |" in Path("out/tables.md").read_text()
 
 
 def test_expected_misses_are_the_mean_wait_for_the_next_detection():

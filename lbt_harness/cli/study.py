@@ -30,9 +30,7 @@ def study(source: Path | None, as_json: bool, **chosen: Any) -> None:
     Repeat the command to resume, or widen the grid: only new cells run.
     """
     from lbt_harness import studies
-    from lbt_harness.cli.tables import show_table
-    from lbt_harness.report.rows import over_phases, tidy
-    from lbt_harness.report.tables import sheets
+    from lbt_harness.cli.report import show_report
     from lbt_harness.storage.results import to_json
 
     with options.quiet():
@@ -40,10 +38,7 @@ def study(source: Path | None, as_json: bool, **chosen: Any) -> None:
     if as_json:
         click.echo(to_json(result, 2))
     else:
-        means = over_phases(tidy(result.record.all_runs))
-        for name, sheet in sheets(result.record, means).items():
-            if name in ("summary", "pr"):
-                show_table(sheet.header, sheet.rows, sheet.title, sheet.notes)
+        show_report(result.record)
     click.echo(f"Ran {result.cells_run} cells. The report is {chosen['out'] / 'report.html'}", err=True)
     if failures := result.record.failures:
         for failure in failures[:MOST_FAILURES]:

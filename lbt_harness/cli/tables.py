@@ -31,15 +31,24 @@ def show_table(
 ) -> None:
     rows = list(rows)
     numeric = [any(isinstance(row[column], int | float) for row in rows) for column in range(len(header))]
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
-    for name, is_numeric in zip(header, numeric, strict=True):
-        table.add_column(Text(name), justify="right" if is_numeric else "left", overflow="fold")
+    table = empty_table(header, numeric)
     for row in rows:
         cells = [Text(text(value)) for value in row]
         table.add_row(*cells, style="bold" if row[0] == "combined" else None)
+    print_table(table, title, notes)
 
+
+def empty_table(header: Sequence[str], numeric: Sequence[bool]) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
+    for name, is_numeric in zip(header, numeric, strict=True):
+        table.add_column(Text(name), justify="right" if is_numeric else "left", overflow="fold")
+    return table
+
+
+def print_table(table: Table, title: str, notes: Iterable[str]) -> None:
     console = Console(highlight=False, markup=False, emoji=False)
-    if any(numeric) or not console.is_terminal:  # Figures are never folded.
+    has_figures = any(column.justify == "right" for column in table.columns)
+    if has_figures or not console.is_terminal:  # Figures are never folded.
         needed = console.measure(table, options=console.options.update_width(WIDEST)).maximum
         console.width = max(console.width, needed)
     if title:

@@ -7,6 +7,9 @@ from lbt_harness.kit.boxes import overlaps, paired_iou, to_centres, to_corners
 from lbt_harness.kit.matching import match_ids, taken
 from lbt_harness.pipeline.motion import Motion
 
+FITTED_ON = ("ETH-Sunnyday", "MOT17-09*", "MOT20-01", "PETS09-S2L1", "TUD-Stadtmitte")
+"""The sequences on which the constants below were chosen. A study of any of them says so."""
+
 MERGED = 0.75
 """The IoU at which two localizations have settled on one object, unless they were detected about that close."""
 IN_FRAME = 0.75

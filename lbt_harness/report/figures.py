@@ -7,21 +7,22 @@ from dataclasses import dataclass
 from typing import Any
 
 import matplotlib
-import numpy as np
 from matplotlib.figure import Figure
 
-from lbt_harness.report import curves
-from lbt_harness.report.curves import COLOURS, WIDTH
-from lbt_harness.report.grouping import naming_axes, varying
-from lbt_harness.report.labels import Labels, inches, wrapped
-from lbt_harness.report.rows import STAGES, Row
+from lbt_harness.report.bars import MOST_BARS, metric_bars, stage_bars
+from lbt_harness.report.curves import MOST_PANELS, Curves, curve_layout
+from lbt_harness.report.labels import Labels
+from lbt_harness.report.layout import swept_axes
+from lbt_harness.report.results import Results
+from lbt_harness.report.rows import LEAD_METRIC, MAIN_METRICS, SHOWN_METRICS, Row, timed
+from lbt_harness.report.styles import MARKERS, NEUTRAL, Styles
+from lbt_harness.report.wording import AXIS_NOUNS
 from lbt_harness.storage.records.run import RunRecord
-from lbt_harness.storage.records.study import StudyRecord
 from lbt_harness.support.fonts import REMEDY
 
-MOST_BARS = 40
-BAR_NAME_WIDTH = 5.5
-"""Inches."""
+DPI = 150
+KINDS = {"fps": "rate", "stride": "rate", "d": "period", "threshold": "threshold"}
+"""What the files of the curves along each axis are called."""
 STYLE: Any = {  # Matplotlib types its keys as literals.
     "font.size": 9,
     "text.parse_math": False,
@@ -38,18 +39,27 @@ STYLE: Any = {  # Matplotlib types its keys as literals.
 
 @dataclass(frozen=True)
 class Picture:
-    name: str
+    kind: str
+    metric: str | None
     caption: str
+    inches: float
+    """Its width."""
     png: bytes
     pdf: bytes
 
+    @property
+    def file_names(self) -> list[str]:
+        """The lead metric's figure also goes by the plain name of its kind."""
+        if self.metric is None:
+            return [self.kind]
+        name = f"{self.kind}-{self.metric}"
+        return [name, self.kind] if self.metric == LEAD_METRIC else [name]
 
-def pictures(study: StudyRecord, means: list[Row]) -> Iterator[Picture]:
-    rows = [row for row in means if row.pooled]
-    labels = Labels(study.all_runs)
+
+def pictures(results: Results) -> list[Picture]:
+    labels = Labels(results.study.all_runs)
     with matplotlib.rc_context(STYLE | labels.style):
-        for name, caption, figure in _drawings(study, rows, labels):
-            yield Picture(name, caption, _png(figure), _pdf(figure))
+        drawn = list(_Drawing(results, labels).pictures())
     if undrawable := labels.undrawable():
         logging.getLogger(__name__).warning(
             "No font here can draw some labels, so the figures number them: %s. To see them, %s, delete the folder "
@@ -57,39 +67,82 @@ def pictures(study: StudyRecord, means: list[Row]) -> Iterator[Picture]:
             ", ".join(undrawable),
             REMEDY,
         )
+    return drawn
 
 
-def _drawings(study: StudyRecord, rows: list[Row], labels: Labels) -> Iterator[tuple[str, str, Figure]]:
-    """Each figure's name, its caption and itself."""
+class _Drawing:
+    def __init__(self, results: Results, labels: Labels) -> None:
+        self.results = results
+        self.measure = results.measure
+        self.labels = labels
+        self.styles = Styles(results.pooled)
 
-    def with_key(name: str, caption: str, figure: Figure) -> tuple[str, str, Figure]:
+    def pictures(self) -> Iterator[Picture]:
+        rows = self.results.pooled
+        swept = swept_axes(rows)
+        for axis in swept:
+            if axis == swept[0]:
+                yield from self._curves(rows, axis, SHOWN_METRICS)
+            elif axis == "d":
+                yield from self._curves(rows, axis, MAIN_METRICS)
+        if not swept and len(rows) > 1:
+            yield from self._bars(rows)
+        if timed_rows := timed(rows):
+            yield from self._speeds(timed_rows)
+        runs = self.results.study.runs
+        if any(row.axes.d for row in rows) and any(run.late_share for run in runs):
+            caption = "Misses to expect from objects that appear between detections, whatever the localizer."
+            yield _picture("late", None, caption, _late(runs))
+
+    def _curves(self, rows: list[Row], axis: str, metrics: tuple[str, ...]) -> Iterator[Picture]:
+        curves = Curves(curve_layout(rows, axis), self.styles, self.labels, self.measure)
+        remarks = ""
+        if any(row.deviations for row in rows):
+            remarks += " A band is one standard deviation over phases."
+        if len(curves.layout.panels) > MOST_PANELS:
+            remarks += f" These are the first {MOST_PANELS} of {len(curves.layout.panels)} panels."
+        for metric in metrics:
+            caption = f"{self.measure.name(metric)} against {AXIS_NOUNS[axis]}.{remarks}"
+            yield self._labelled(KINDS[axis], metric, caption, curves.against_axis(metric))
+
+    def _bars(self, rows: list[Row]) -> Iterator[Picture]:
+        remarks = " A whisker is one standard deviation over phases." if any(row.deviations for row in rows) else ""
+        for metric in MAIN_METRICS:
+            name = self.measure.name(metric)
+            figure = metric_bars(rows[:MOST_BARS], metric, name, self.styles, self.labels)
+            yield self._labelled("runs", metric, f"{name} of {_each_run(rows)}.{remarks}", figure)
+
+    def _speeds(self, rows: list[Row]) -> Iterator[Picture]:
+        if "d" in swept_axes(rows):
+            curves = Curves(curve_layout(rows, "d"), self.styles, self.labels, self.measure)
+            for metric in MAIN_METRICS:
+                caption = f"{self.measure.name(metric)} against speed. Each point is marked with its d."
+                yield self._labelled("speed", metric, caption, curves.against_speed(metric))
+        figure = stage_bars(rows[:MOST_BARS], self.labels)
+        yield self._labelled("stages", None, f"Time by stage, for {_each_run(rows)}.", figure)
+
+    def _labelled(self, kind: str, metric: str | None, caption: str, figure: Figure) -> Picture:
         """The caption gains the labels that drawing has numbered."""
-        return name, f"{caption} {labels.key()}".strip(), figure
+        return _picture(kind, metric, f"{caption} {self.labels.key()}".strip(), figure)
 
-    if varying([row.axes.by_name() for row in rows], ("fps", "stride")):
-        caption = "Each metric against frame rate. A band is one standard deviation over phases."
-        yield with_key("rate", caption, curves.against_rate(rows, labels))
-    if any(row.axes.d for row in rows):
-        caption = "Accuracy against d, the frames between detections."
-        yield with_key("period", caption, curves.against_d(rows, labels))
-        caption = "Accuracy against the whole pipeline's speed. Each point is marked with its d."
-        yield with_key("speed", caption, curves.against_speed(rows, labels))
-        caption = "Misses to expect from objects that appear between detections, whatever the localizer."
-        yield "late", caption, _late(study.runs)
-    if rows:
-        caption = f"Time by stage, for the first {MOST_BARS} runs." if len(rows) > MOST_BARS else "Time by stage."
-        yield with_key("stages", caption, _stages(rows[:MOST_BARS], labels))
+
+def _each_run(rows: list[Row]) -> str:
+    return f"the first {MOST_BARS} runs" if len(rows) > MOST_BARS else "each run"
+
+
+def _picture(kind: str, metric: str | None, caption: str, figure: Figure) -> Picture:
+    return Picture(kind, metric, caption, figure.get_figwidth(), _png(figure), _pdf(figure))
 
 
 def _png(figure: Figure) -> bytes:
     file = io.BytesIO()
-    figure.savefig(file, format="png", dpi=150, pil_kwargs={"compress_level": 2})
+    figure.savefig(file, format="png", dpi=DPI, pil_kwargs={"compress_level": 2})
     return file.getvalue()
 
 
 def _pdf(figure: Figure) -> bytes:
     file = io.BytesIO()
-    figure.savefig(file, format="pdf", dpi=150, metadata={"CreationDate": None})
+    figure.savefig(file, format="pdf", dpi=DPI, metadata={"CreationDate": None})
     return file.getvalue()
 
 
@@ -99,14 +152,15 @@ def _late(runs: list[RunRecord]) -> Figure:
         (run.request.settings.fps, run.request.settings.stride): run.late_share for run in runs if run.late_share
     }
     figure = Figure((6, 3))
-    panel = figure.subplots(gridspec_kw={"bottom": 0.16, "top": 0.96})
+    panel = figure.subplots(gridspec_kw={"bottom": 0.16, "top": 0.96, "right": 0.97})
     for index, ((fps, stride), shares) in enumerate(by_rate.items()):
         periods = [0, *shares]
-        colour = COLOURS[index % len(COLOURS)]
-        panel.plot(periods, [0, *shares.values()], marker="o", color=colour, label=_rate_name(fps, stride))
+        marker = MARKERS[index % len(MARKERS)]
+        panel.plot(periods, [0, *shares.values()], marker=marker, color=NEUTRAL, label=_rate_name(fps, stride))
         panel.set_xticks(periods)
     panel.set(xlabel="d", ylabel="% of ground-truth boxes")
-    panel.legend()
+    if len(by_rate) > 1:
+        panel.legend()
     return figure
 
 
@@ -116,30 +170,3 @@ def _rate_name(fps: float | None, stride: int | None) -> str:
     if stride:
         return f"1 frame in {stride}"
     return "every frame"
-
-
-def _stages(rows: list[Row], labels: Labels) -> Figure:
-    """A stacked bar for each run."""
-    shown = naming_axes(row.axes.by_name() for row in rows)
-    names = [wrapped(labels.name(row.axes, shown), BAR_NAME_WIDTH) for row in rows]
-
-    # In inches, so that the margins stay the same however many bars there are.
-    lines_a_bar = 1 + max(name.count("\n") for name in names)
-    height = 1 + len(rows) * (0.05 + 0.16 * lines_a_bar)
-    left = min(max(map(inches, names)), BAR_NAME_WIDTH) + 0.4
-    margins = {"left": left / WIDTH, "right": 0.98, "top": 1 - 0.35 / height, "bottom": 0.5 / height}
-    figure = Figure((WIDTH, height))
-    panel = figure.subplots(gridspec_kw=margins)
-
-    stacked = np.zeros(len(rows))
-    for stage, colour in zip(STAGES, COLOURS, strict=False):
-        milliseconds = np.array([1000 * row.seconds[stage] / row.frames for row in rows])
-        if milliseconds.any():
-            panel.barh(range(len(rows)), milliseconds, left=stacked, color=colour, label=stage)
-            stacked += milliseconds
-    panel.set_yticks(range(len(rows)), names)
-    panel.set(xlabel="milliseconds a frame", ylim=(len(rows) - 0.4, -0.6), xlim=(0, 1.03 * stacked.max()))
-    panel.grid(axis="y", visible=False)
-    figure.text(0.01, 1 - 0.2 / height, labels.footnote())
-    figure.legend(loc="upper right", ncols=len(STAGES))
-    return figure

@@ -30,6 +30,10 @@ def varying(positions: Iterable[Position], axes: Iterable[str]) -> list[str]:
     return [axis for axis in axes if len({position.get(axis) for position in positions}) > 1]
 
 
+def values_on(position: Position, axes: Iterable[str]) -> tuple[AxisValue, ...]:
+    return tuple(position[axis] for axis in axes)
+
+
 def naming_axes(positions: Iterable[Position], axes: Iterable[str] = AXES) -> list[str]:
     """The axes by which a table or a legend names a run: the tracker, and those others that vary."""
     return ["tracker", *varying(positions, (axis for axis in axes if axis != "tracker"))]

@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator
 from matplotlib.font_manager import FontProperties, fontManager
 from matplotlib.textpath import text_to_path
 
-from lbt_harness.report.grouping import axis_text
+from lbt_harness.report.grouping import Position
+from lbt_harness.report.wording import named
 from lbt_harness.storage.records.run import RunRecord
 from lbt_harness.storage.records.study import Axes
 from lbt_harness.support.fonts import Fonts, one_line
@@ -17,7 +18,6 @@ LONGEST = 200
 """Letters of one plugin's label. A longer one would crowd out the figure."""
 POINTS_AN_INCH = 72
 LEFT_TO_RIGHT = "\u200e"
-_FORMS = {"fps": "{} fps", "d": "d={}", "stride": "1 in {}", "threshold": "score {}"}
 _PHRASE = re.compile(r".+?(?:[ :/]|,(?!\d)|$) *")
 """Up to where a line may end: a space, a colon, a slash, or a comma that is not within a number."""
 _NUMBER_OR_LETTER = re.compile(r"-?\d+(?:[.,]\d+)*(?:e[-+]?\d+)?|.")
@@ -50,18 +50,17 @@ class Labels:
         families = [font.family for font in self.fonts.chosen]
         return {"font.family": families, "pdf.fonttype": 42 if len(families) == 1 else 3}
 
-    def name(self, axes: Axes, shown: Iterable[str]) -> str:
-        """A run's name, from its values on the `shown` axes."""
-        values = axes.by_name()
+    def name(self, position: Position, shown: Iterable[str]) -> str:
+        """The name of a run or a panel, from its values on the `shown` axes."""
         parts = []
         for axis in shown:
-            value = values[axis]
-            if value is None or (axis == "role" and value == "grid"):
+            value = position[axis]
+            if value is None:
                 continue
             if axis in PLUGIN_AXES:
                 parts.append(self._plugin(str(value)))
             else:
-                parts.append(_FORMS.get(axis, "{}").format(axis_text(value)))
+                parts.append(named(axis, value))
         if any(unicodedata.bidirectional(letter) in ("R", "AL") for letter in "".join(parts)):
             parts = [LEFT_TO_RIGHT + part for part in parts]  # Or Arabic and Hebrew would reorder the parts.
         return ", ".join(parts)

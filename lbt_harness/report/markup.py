@@ -1,4 +1,4 @@
-"""Tables as CSV, Markdown and LaTeX. Users' text stays text in each."""
+"""The long table as CSV, and the report as Markdown. Users' text stays text in each."""
 
 import csv
 import html
@@ -6,24 +6,12 @@ import io
 import re
 from collections.abc import Iterable
 
+from lbt_harness.report.contents import Report
 from lbt_harness.report.rows import Row, Value
-from lbt_harness.report.tables import Sheet, text
+from lbt_harness.report.tables import Cell, Sheet
 
 _FORMULA = re.compile(r"\s*[=+\-@\t\r]")
-_MARKDOWN_ESCAPES = str.maketrans({letter: f"\\{letter}" for letter in "\\`*_[]|$"})
-_LATEX_ESCAPES = str.maketrans(
-    {
-        **{letter: f"\\{letter}" for letter in "&%$#_{}"},
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        "[": "{[}",
-        "]": "{]}",
-    }
-)
+_MARKDOWN_ESCAPES = str.maketrans({letter: f"\\{letter}" for letter in "\\`*_[]|$~"})
 
 
 def to_csv(rows: list[Row]) -> str:
@@ -42,50 +30,37 @@ def _csv_cell(value: Value) -> Value:
     return value
 
 
-def to_markdown(sheet: Sheet) -> str:
-    alignments = ["--:" if sheet.is_numeric(column) else "---" for column in range(len(sheet.header))]
-    lines = [f"## {sheet.title}", "", _markdown_row(sheet.header), _markdown_row(alignments)]
-    lines += map(_markdown_row, sheet.rows)
-    for note in sheet.notes:
-        lines += ["", _markdown(note)]
-    return "\n".join(lines) + "\n"
+def to_markdown(report: Report) -> str:
+    parts = [_markdown_list("Findings", report.findings), *map(_markdown_table, report.sheets)]
+    if report.notes:
+        parts.append(_markdown_list("Notes", report.notes))
+    return "\n\n".join(parts) + "\n"
 
 
-def _markdown_row(cells: Iterable[Value]) -> str:
-    return f"| {' | '.join(map(_markdown, cells))} |"
+def _markdown_list(title: str, sentences: list[str]) -> str:
+    return "\n".join([f"## {title}", "", *(f"- {_markdown(sentence)}" for sentence in sentences)])
 
 
-def _markdown(value: Value) -> str:
-    return html.escape(_on_one_line(value), quote=False).translate(_MARKDOWN_ESCAPES)
+def _markdown_table(sheet: Sheet) -> str:
+    header, rows = sheet.flat()
+    name_columns = len(header) - len(sheet.columns)
+    alignments = ["---"] * name_columns + ["--:"] * len(sheet.columns)
+    lines = [f"## {_markdown(sheet.title)}", "", _markdown_row(map(_markdown, header)), _markdown_row(alignments)]
+    lines += [_markdown_row(map(_markdown_cell, row)) for row in rows]
+    lines += ["", _markdown(" ".join(sheet.caption))]
+    return "\n".join(lines)
 
 
-def to_latex(sheet: Sheet) -> str:
-    """Needs the booktabs package."""
-    alignments = "".join("r" if sheet.is_numeric(column) else "l" for column in range(len(sheet.header)))
-    caption = _latex(" ".join([f"{sheet.title}.", *sheet.notes]))
-    lines = [
-        r"\begin{table}",
-        r"\centering",
-        r"\caption{" + caption + "}",
-        r"\begin{tabular}{" + alignments + "}",
-        r"\toprule",
-        _latex_row(sheet.header),
-        r"\midrule",
-        *map(_latex_row, sheet.rows),
-        r"\bottomrule",
-        r"\end{tabular}",
-        r"\end{table}",
-    ]
-    return "\n".join(lines) + "\n"
+def _markdown_row(cells: Iterable[str]) -> str:
+    return f"| {' | '.join(cells)} |"
 
 
-def _latex_row(cells: Iterable[Value]) -> str:
-    return " & ".join(map(_latex, cells)) + r" \\"
+def _markdown_cell(cell: Cell) -> str:
+    value = _markdown(cell.value)
+    if cell.is_best:
+        value = f"**{value}**"
+    return f"{value} {cell.spread}".strip()
 
 
-def _latex(value: Value) -> str:
-    return _on_one_line(value).translate(_LATEX_ESCAPES)
-
-
-def _on_one_line(value: Value) -> str:
-    return " ".join(text(value).split())
+def _markdown(words: str) -> str:
+    return html.escape(" ".join(words.split()), quote=False).translate(_MARKDOWN_ESCAPES)

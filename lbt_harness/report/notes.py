@@ -1,44 +1,30 @@
-"""The sentences under a study's first table."""
+"""The sentences at the end of a report: how the runs were made, and what their records say."""
 
 from collections import defaultdict
 from collections.abc import Iterator
 
 from lbt_harness.report.grouping import AXES, Position, axis_text
-from lbt_harness.report.rows import Row
+from lbt_harness.report.rows import Row, timed
 from lbt_harness.storage.records.run import RunRecord
 from lbt_harness.storage.records.study import Axes
 
 
 def study_notes(runs: list[RunRecord], means: list[Row]) -> list[str]:
     """Each sentence once."""
-    splits = {f"Split: {run.request.settings.split}." for run in runs if run.request.settings.split}
-    return [*splits, *_reading_notes(means), *dict.fromkeys(_tracker_notes(means)), *_recorded_notes(runs)]
+    return [*_speed_notes(means), *dict.fromkeys(_cue_notes(means)), *_recorded_notes(runs)]
 
 
-def _reading_notes(rows: list[Row]) -> Iterator[str]:
-    """How to read the table."""
-    roles = {row.axes.role for row in rows}
-    if "control" in roles:
-        yield "control: the motion model alone between detections."
-    if "reference" in roles:
-        yield "reference: tracked at the full rate, and scored on the frames that this rate keeps."
-    if any(row.phases > 1 for row in rows):
-        yield "Means over the phases of each stride; sd is their standard deviation."
+def _speed_notes(rows: list[Row]) -> Iterator[str]:
     if any(row.replayed for row in rows):
-        yield "Detections were replayed, so speeds are no measure of a speed-up."
-    if any(row.contended for row in rows):
+        yield "Where detections were replayed, from a file or the cache, speeds are left out."
+    if any(row.contended for row in timed(rows)):
         yield "Times were taken while other cells ran; --jobs 1 avoids that."
 
 
-def _tracker_notes(rows: list[Row]) -> Iterator[str]:
-    for row in rows:
-        if row.offline:
-            yield f"{row.axes.tracker} is offline ({row.offline}): it looks at later frames."
+def _cue_notes(rows: list[Row]) -> Iterator[str]:
     for row in rows:
         if row.cues:
             yield f"{row.axes.tracker}: {row.cues}."
-        if row.remark:
-            yield f"{row.axes.tracker}: {row.remark}."
 
 
 def _recorded_notes(runs: list[RunRecord]) -> Iterator[str]:

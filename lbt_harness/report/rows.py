@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from lbt_harness.report.grouping import grouped
+from lbt_harness.report.grouping import Position, grouped
 from lbt_harness.storage.records.run import RunRecord
 from lbt_harness.storage.records.scores import Figures
 from lbt_harness.storage.records.sequence import SequenceRecord
@@ -13,7 +13,10 @@ from lbt_harness.storage.records.study import Axes
 from lbt_harness.storage.records.timing import Timing
 
 METRICS = ("HOTA", "DetA", "AssA", "MOTA", "MOTP", "IDF1", "FP", "FN", "IDSW", "Frag", "MT", "PT", "ML")
-MAIN_METRICS = ("HOTA", "MOTA", "IDF1")
+LEAD_METRIC = "HOTA"
+"""It ranks the runs, and the findings speak of it."""
+MAIN_METRICS = (LEAD_METRIC, "MOTA", "IDF1")
+SHOWN_METRICS = (*MAIN_METRICS, "DetA", "AssA", "IDSW")
 HOTA_PARTS = ("DetRe", "DetPr", "AssRe", "AssPr", "LocA")
 STAGES = ("decode", "detect", "embed", "localize", "track", "harness")
 
@@ -33,7 +36,9 @@ class Row:
     """The same for all copies of a video. None if the row is pooled."""
     achieved_fps: float | None
     """The rate of the frames that were kept."""
+    keeps_every_frame: bool
     metrics: dict[str, float]
+    true_positives: int
     frames: float
     speed_fps: float
     detected_share: float
@@ -49,7 +54,18 @@ class Row:
     phases: int = 1
     """How many phases it is the mean of. `phase` is then the first of them."""
     deviations: dict[str, float] = field(default_factory=dict)
-    """The standard deviation of each main metric, if there are several phases."""
+    """The standard deviation of each metric, if there are several phases."""
+    object_class: str | None = None
+    """None if the row is of all classes together."""
+
+    @property
+    def position(self) -> Position:
+        """Its place in tables and figures, where a control is one more localizer."""
+        position = self.axes.by_name() | {"sequence": self.sequence, "class": self.object_class}
+        if self.axes.role == "control":
+            position["localizer"] = f"{self.axes.localizer} (control)"
+            position["role"] = "grid"
+        return position
 
     def columns(self) -> dict[str, Value]:
         """As it stands in `results.csv`."""
@@ -87,6 +103,20 @@ def tidy(runs: Iterable[RunRecord]) -> list[Row]:
     return rows
 
 
+def by_class(runs: Iterable[RunRecord]) -> list[Row]:
+    """A pooled row for each run and class. There are none unless the ground truth has several classes."""
+    rows = []
+    for run in runs:
+        records = list(run.config.sequences.values())
+        classes = dict(run.summary.classes)
+        if run.summary.class_averaged:
+            classes["mean of the classes"] = run.summary.class_averaged
+        for name, figures in classes.items():
+            pooled = _row(run, "combined", None, figures, records, run.timing.total)
+            rows.append(replace(pooled, object_class=name))
+    return rows
+
+
 def _row(
     run: RunRecord, sequence: str, video: str | None, figures: Figures, records: list[SequenceRecord], timing: Timing
 ) -> Row:
@@ -103,8 +133,10 @@ def _row(
         pooled=video is None,
         video=video,
         achieved_fps=_mean(rates) if len(rates) == len(records) else None,
+        keeps_every_frame=all(record.sample.stride == 1 for record in records),
         metrics={name: getattr(figures, name) for name in METRICS},
         further_metrics=further,
+        true_positives=figures.TP,
         frames=timing.frames,
         speed_fps=timing.fps,
         detected_share=timing.detected_share,
@@ -118,9 +150,16 @@ def _row(
 
 
 def over_phases(rows: Iterable[Row]) -> list[Row]:
-    """Means over the phases of a stride, with the standard deviation of the main metrics."""
-    groups = grouped(rows, lambda row: (row.axes, row.sequence, row.pooled))
-    return [_mean_row(phases) for phases in groups.values()]
+    """Means over the phases of a stride. A run that lacks a phase is left out, since its mean is of other frames."""
+    rows = list(rows)
+    rates = grouped(rows, lambda row: (row.axes.fps, row.axes.stride))
+    phase_counts = {rate: len({row.phase for row in group}) for rate, group in rates.items()}
+    means = []
+    for phases in grouped(rows, lambda row: (row.axes, row.sequence, row.pooled, row.object_class)).values():
+        axes = phases[0].axes
+        if len(phases) >= phase_counts[axes.fps, axes.stride]:
+            means.append(_mean_row(phases))
+    return means
 
 
 def _mean_row(phases: list[Row]) -> Row:
@@ -132,10 +171,17 @@ def _mean_row(phases: list[Row]) -> Row:
         frames=_mean(row.frames for row in phases),
         speed_fps=_mean(row.speed_fps for row in phases),
         seconds={stage: _mean(row.seconds[stage] for row in phases) for stage in STAGES},
+        replayed=any(row.replayed for row in phases),
         phases=len(phases),
-        deviations={name: float(np.std([row.metrics[name] for row in phases], ddof=1)) for name in MAIN_METRICS},
+        deviations={name: float(np.std([row.metrics[name] for row in phases], ddof=1)) for name in METRICS},
     )
 
 
 def _mean(values: Iterable[float]) -> float:
     return float(np.mean(list(values)))
+
+
+def timed(rows: list[Row]) -> list[Row]:
+    """The rows whose speeds can be compared: those of the detectors that no run replayed."""
+    replayed = {row.axes.detector for row in rows if row.replayed}
+    return [row for row in rows if row.axes.detector not in replayed and row.axes.role != "reference"]

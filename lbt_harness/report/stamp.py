@@ -6,10 +6,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from lbt_harness.report.rows import SHOWN_METRICS
+
 DOCUMENTS = ("results.json", "results.csv", "tables.md", "tables.tex", "reproduce.toml", "report.html")
-FIGURES = tuple(
-    f"figures/{name}.{kind}" for name in ("rate", "period", "speed", "late", "stages") for kind in ("png", "pdf")
+_BY_METRIC = ("rate", "period", "threshold", "speed", "runs")
+_FIGURE_NAMES = (
+    *_BY_METRIC,
+    *(f"{name}-{metric}" for name in _BY_METRIC for metric in SHOWN_METRICS),
+    "late",
+    "stages",
 )
+FIGURES = tuple(f"figures/{name}.{kind}" for name in _FIGURE_NAMES for kind in ("png", "pdf"))
 STAMP = "cells/report.txt"
 
 

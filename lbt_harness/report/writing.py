@@ -7,8 +7,11 @@ from typing import TYPE_CHECKING
 
 from lbt_harness.digests import digest, files_digest
 from lbt_harness.files import atomic
-from lbt_harness.report import markup, tables
-from lbt_harness.report.rows import over_phases, tidy
+from lbt_harness.report.contents import Report, report_of
+from lbt_harness.report.latex import to_latex
+from lbt_harness.report.markup import to_csv, to_markdown
+from lbt_harness.report.results import Results
+from lbt_harness.report.rows import LEAD_METRIC, SHOWN_METRICS
 from lbt_harness.report.stamp import STAMP, Stamp
 from lbt_harness.storage.records.study import StudyRecord
 from lbt_harness.storage.results import Result, to_json, versions
@@ -44,39 +47,39 @@ def _files(study: StudyRecord, json_text: str, toml: str) -> dict[str, bytes]:
     """By their paths in the study's folder."""
     from lbt_harness.report.figures import pictures
 
-    rows = tidy(study.all_runs)
-    means = over_phases(rows)
-    sheets = tables.sheets(study, means)
-    drawn = list(pictures(study, means))
+    results = Results(study)
+    report = report_of(results)
+    drawn = pictures(results)
     texts = {
         "results.json": json_text,
-        "results.csv": markup.to_csv(rows),
-        "tables.md": "\n".join(map(markup.to_markdown, sheets.values())),
-        "tables.tex": "\n".join(map(markup.to_latex, sheets.values())),
+        "results.csv": to_csv(results.rows),
+        "tables.md": to_markdown(report),
+        "tables.tex": to_latex(report.sheets),
         "reproduce.toml": toml,
-        "report.html": _page(study, sheets, drawn, toml),
+        "report.html": _page(results, report, drawn, toml),
     }
     files = {name: text.encode("utf-8", "replace") for name, text in texts.items()}
     for picture in drawn:
-        files[f"figures/{picture.name}.png"] = picture.png
-        files[f"figures/{picture.name}.pdf"] = picture.pdf
+        for name in picture.file_names:
+            files[f"figures/{name}.png"] = picture.png
+            files[f"figures/{name}.pdf"] = picture.pdf
     return files
 
 
-def _page(study: StudyRecord, sheets: dict[str, tables.Sheet], drawn: list["Picture"], toml: str) -> str:
+def _page(results: Results, report: Report, drawn: list["Picture"], toml: str) -> str:
     from jinja2 import Environment, PackageLoader
 
     environment = Environment(
         loader=PackageLoader("lbt_harness.report", "."), autoescape=True, trim_blocks=True, lstrip_blocks=True
     )
-    environment.filters["text"] = tables.text
     environment.filters["base64"] = lambda data: base64.b64encode(data).decode()
-    source = study.runs[0].request.source if study.runs else None
     return environment.get_template("report.html").render(
-        title=Path(source).name if source else "generated scenes",
+        title=results.source,
         versions=versions(),
-        failures=study.failures,
-        sheets=sheets,
+        failures=results.study.failures,
+        report=report.without_repeats(),
         pictures=drawn,
+        lead_metric=LEAD_METRIC,
+        other_metrics=[metric for metric in SHOWN_METRICS if metric != LEAD_METRIC],
         toml=toml,
     )

@@ -117,8 +117,11 @@ class Axes(Rates):
     lbt: Annotated[tuple[object, ...], Flag("Frames between detections.", "d=0,1,3")]
     reference: Annotated[bool, Flag("Also score the full-rate run on each rate's frames.")] = False
     control: Annotated[bool, Flag("Do not add `coast` beside each d.")] = True
-    threshold: Annotated[tuple[float, ...], Flag("Detection thresholds. Several give PR metrics.", "0.3,0.5")] = ()
-    pr: Annotated[bool, Flag("Thresholds from 0 to 1 by 0.1, as UA-DETRAC has them.")] = False
+    threshold: Annotated[tuple[float, ...], Flag("Detection thresholds.", "0.3,0.5")] = ()
+    pr: Annotated[bool, Flag("A table of PR metrics, over --threshold or else 0 to 1 by 0.1.")] = False
+    baseline: Annotated[
+        str | None, Flag("The tracker, localizer or detector to compare with. Default: the best tracker.", "LABEL")
+    ] = None
 
 
 class Tuning:

@@ -12,6 +12,7 @@ from lbt_harness.setup.registry import Registry
 from lbt_harness.setup.sampling import NOMINAL_FPS
 from lbt_harness.setup.settings import Recipe, require_images
 from lbt_harness.setup.sources import load_truth, open_source
+from lbt_harness.studies.baseline import find_baseline
 from lbt_harness.studies.cell import Cell, Run, chosen, may_need_images
 from lbt_harness.studies.combinations import Combinations
 from lbt_harness.studies.plan import Plan
@@ -27,6 +28,7 @@ class Grid:
         self.dataset, found = open_source(self.registry, plan.source, plan.dataset, plan.sequence, plan.ground_truth)
         self.sequences = {sequence.name: sequence for sequence in found}
         self.runs = list(Combinations(plan, self.registry, found))
+        self.baseline = find_baseline(plan, self.registry, self.runs)
         self._shared: dict[Hashable, object] = {}
         self._fitted: set[tuple[str, str]] = set()
 

@@ -5,14 +5,16 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from lbt_harness.report.analysis import comparisons, pr_metrics
-from lbt_harness.report.rows import over_phases, tidy
+from lbt_harness.report.comparisons import comparisons
+from lbt_harness.report.pr import pr_metrics
+from lbt_harness.report.rows import tidy
 from lbt_harness.report.writing import write_report
 from lbt_harness.storage.outputs import claimed_folder
 from lbt_harness.storage.records.base import Json
 from lbt_harness.storage.records.study import FailedCell, StudyRecord
 from lbt_harness.storage.results import Result
 from lbt_harness.studies.completing import Completed, complete
+from lbt_harness.studies.fitted import fitted_defaults
 from lbt_harness.studies.folder import require_own_folder
 from lbt_harness.studies.grid import Grid
 from lbt_harness.studies.messages import relaying
@@ -91,8 +93,11 @@ def _reported(grid: Grid, out: Path, completed: Completed, reproducing: str) -> 
         runs=runs,
         controls=controls,
         failures=completed.failures,
-        comparisons=comparisons(over_phases(rows)),
+        comparisons=comparisons(rows, grid.baseline),
         pr=pr_metrics(runs + controls),
+        pr_table=grid.plan.pr,
+        baseline=grid.baseline,
+        fitted=fitted_defaults(grid),
     )
     result = StudyResult(record)
     result.table = [row.columns() for row in rows]

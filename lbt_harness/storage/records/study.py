@@ -8,6 +8,8 @@ from lbt_harness.storage.records.base import FORMAT, INLINE, OPTIONAL, Record, i
 from lbt_harness.storage.records.run import Request, RunRecord
 
 AxisValue = str | int | float | None
+WITHOUT_RESCUE = " without rescue"
+"""Follows a localizer's label under `rescue=false`."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,7 +32,7 @@ class Axes(Record):
         if request.localizer:
             localizer = request.localizer.label
             if not settings.lbt.rescue:
-                localizer += " without rescue"
+                localizer += WITHOUT_RESCUE
         return cls(
             tracker=request.tracker.label,
             detector=request.detector.label,
@@ -61,14 +63,15 @@ class FailedCell(Record):
 
 @dataclass(frozen=True, kw_only=True)
 class Comparison(Record):
-    """A tracker against the leader of its conditions: the mean difference by video, with a 95% interval."""
+    """A run against the baseline or the leader: the difference of their pooled figures, with a 95% interval."""
 
     axes: Axes = field(metadata=INLINE)
     against: str
     metric: str
     difference: float
-    low: float
-    high: float
+    low: float | None
+    high: float | None
+    """One video gives no interval."""
     sequences: int
     videos: int | None = field(default=None, metadata=OPTIONAL)
     """Release 0.1.0 did not record it."""
@@ -85,6 +88,23 @@ class PrMetrics(Record):
     """By name, such as `PR-MOTA`."""
 
 
+@dataclass(frozen=True)
+class Baseline(Record):
+    """The plugin that the others of its kind are compared with."""
+
+    kind: str
+    label: str
+
+
+@dataclass(frozen=True)
+class Fitted(Record):
+    """Defaults that were fitted on sequences of the study."""
+
+    name: str
+    """Whose defaults they are."""
+    sequences: list[str]
+
+
 @dataclass(frozen=True, kw_only=True)
 class StudyRecord(Record):
     format: int = FORMAT
@@ -94,6 +114,10 @@ class StudyRecord(Record):
     failures: list[FailedCell] = field(default_factory=list)
     comparisons: list[Comparison] = field(default_factory=list)
     pr: list[PrMetrics] = field(default_factory=list)
+    pr_table: bool = False
+    """Whether the PR metrics were asked for, and so have a table."""
+    baseline: Baseline | None = None
+    fitted: list[Fitted] = field(default_factory=list)
 
     @property
     def all_runs(self) -> list[RunRecord]:

@@ -1,0 +1,85 @@
+"""What a table must say of itself if it is pasted elsewhere."""
+
+from collections.abc import Iterator
+
+from lbt_harness.report.grouping import grouped, varying
+from lbt_harness.report.results import Results
+from lbt_harness.report.rows import Row
+from lbt_harness.report.wording import counted, listed, named
+
+RATE_TOLERANCE = 0.05
+"""Frames a second. If a rate that was achieved is further from the one asked for, the caption gives it."""
+MOST_NAMES = 4
+
+
+def caption(results: Results, rows: list[Row], *explanations: str) -> list[str]:
+    """The data and the conditions, then the table's own `explanations`, and then what limits its figures."""
+    sentences = [_scope(results, rows), *explanations, *_roles(rows), *_achieved_rates(rows), *_trackers(rows)]
+    sentences += fitted_defaults(results)
+    return list(dict.fromkeys(sentences))
+
+
+def _scope(results: Results, rows: list[Row]) -> str:
+    """The conditions that all `rows` share, which the table therefore does not show."""
+    sequences = results.bootstrap.sequences
+    if len(sequences) == 1:
+        parts = [f"On {sequences[0]}"]
+    elif rows[0].pooled:
+        parts = [f"Pooled over {len(sequences)} sequences of {results.source}"]
+    else:
+        parts = [f"On the sequences of {results.source} that finished"]
+    positions = [row.position for row in rows]
+    shared = {axis: value for axis, value in positions[0].items() if value and not varying(positions, [axis])}
+    if "detector" in shared:
+        parts.append(f"with {shared['detector']} detections")
+    parts += [f"at {named(axis, shared[axis])}" for axis in ("fps", "stride", "d", "threshold") if axis in shared]
+    localizers = {row.position["localizer"] for row in rows} - {None}
+    if len(localizers) == 1:
+        parts.append(f"with {localizers.pop()} between detections")
+    splits = {f" Split: {run.request.settings.split}." for run in results.study.runs if run.request.settings.split}
+    return ", ".join(parts) + "." + "".join(splits)
+
+
+def _roles(rows: list[Row]) -> Iterator[str]:
+    roles = {row.axes.role for row in rows}
+    if "control" in roles:
+        yield "The control has the motion model alone between detections."
+    if "reference" in roles:
+        yield "The reference is tracked at the full rate, and scored on the frames that each rate keeps."
+
+
+def _achieved_rates(rows: list[Row]) -> Iterator[str]:
+    achieved = {row.axes.fps: row.achieved_fps for row in rows if row.pooled}
+    missed = [
+        f"{rate:.3g} for {named('fps', asked)}"
+        for asked, rate in achieved.items()
+        if asked and rate and abs(rate - asked) > RATE_TOLERANCE
+    ]
+    if missed:
+        yield f"The frames that were kept have a mean rate of {listed(missed)}."
+
+
+def _trackers(rows: list[Row]) -> Iterator[str]:
+    for tracker, of_tracker in grouped(rows, lambda row: row.axes.tracker).items():
+        offline = [row for row in of_tracker if row.offline]
+        if len(offline) == len(of_tracker):
+            yield f"{tracker} is offline: it looks at later frames."
+        elif offline:
+            steps = listed(dict.fromkeys(row.offline for row in offline))
+            yield f"Some runs of {tracker} are offline ({steps}): they look at later frames."
+        for row in of_tracker:
+            if row.remark:
+                yield f"{tracker}: {row.remark}."
+
+
+def fitted_defaults(results: Results) -> Iterator[str]:
+    total = len(results.bootstrap.sequences)
+    for fitted in results.study.fitted:
+        count = len(fitted.sequences)
+        if count <= MOST_NAMES:
+            sequences = listed(fitted.sequences)
+        elif count >= total:
+            sequences = f"all {count} sequences"
+        else:
+            sequences = f"{count} of the {counted(total, 'sequence')}"
+        yield f"The defaults of {fitted.name} were fitted on {sequences}, so those figures are not held out."

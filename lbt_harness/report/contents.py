@@ -1,0 +1,29 @@
+"""What a report says, whatever the medium."""
+
+from dataclasses import dataclass, replace
+
+from lbt_harness.report.findings import findings
+from lbt_harness.report.notes import study_notes
+from lbt_harness.report.results import Results
+from lbt_harness.report.sheets import sheets
+from lbt_harness.report.tables import Sheet
+
+
+@dataclass(frozen=True)
+class Report:
+    findings: list[str]
+    sheets: list[Sheet]
+    notes: list[str]
+
+    def without_repeats(self) -> "Report":
+        """To be read from the top: no caption says again what the findings or the first caption have said."""
+        said = set(self.findings)
+        shortened: list[Sheet] = []
+        for sheet in self.sheets:
+            shortened.append(replace(sheet, caption=[sentence for sentence in sheet.caption if sentence not in said]))
+            said.update(self.sheets[0].caption)
+        return replace(self, sheets=shortened)
+
+
+def report_of(results: Results) -> Report:
+    return Report(findings(results), sheets(results), study_notes(results.study.all_runs, results.means))

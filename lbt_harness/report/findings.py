@@ -1,0 +1,128 @@
+"""The sentences that open a report. A difference is claimed only where `Difference.is_clear`."""
+
+from collections.abc import Callable, Iterator
+
+from lbt_harness.report.captions import fitted_defaults
+from lbt_harness.report.contests import Pair, contests, label_of, pairs
+from lbt_harness.report.differences import FEWEST_VIDEOS
+from lbt_harness.report.grouping import AXES, varying
+from lbt_harness.report.layout import lay_out, swept_axes
+from lbt_harness.report.leaders import leaders
+from lbt_harness.report.results import Results
+from lbt_harness.report.rows import LEAD_METRIC, MAIN_METRICS
+from lbt_harness.report.verdicts import verdicts
+from lbt_harness.report.wording import counted, listed, named, place
+from lbt_harness.storage.records.study import Baseline
+
+FEW_VIDEOS = 10
+"""With fewer, a percentile bootstrap interval covers much less than it should."""
+MOST_SETTINGS = 4
+
+
+def findings(results: Results) -> list[str]:
+    return [sentence for finder in FINDERS for sentence in finder(results)]
+
+
+def _failures(results: Results) -> Iterator[str]:
+    if failures := results.study.failures:
+        trackers = listed(dict.fromkeys(failure.tracker for failure in failures))
+        yield f"{counted(len(failures), 'cell')} of {trackers} failed. A run with a failed cell has no pooled figure."
+
+
+def _single_run(results: Results) -> Iterator[str]:
+    rows = [row for row in results.pooled if row.axes.role == "grid"]
+    if len(rows) == 1:
+        figures = (f"{results.measure.name(metric)} {rows[0].metrics[metric]:.1f}" for metric in MAIN_METRICS)
+        yield f"{rows[0].axes.tracker} has {listed(figures)}."
+
+
+def _baseline(results: Results) -> Iterator[str]:
+    baseline = results.study.baseline
+    if not baseline:
+        return
+    if compared := pairs(results.pooled, baseline):
+        yield f"Compared with {baseline.label}, {verdicts(results, compared, baseline.kind)}."
+    else:
+        yield f"No run can be compared with {baseline.label}."
+
+
+def _control(results: Results) -> Iterator[str]:
+    """Whether localizing does better than the motion model alone."""
+    compared = []
+    for contest in contests(results.pooled, "localizer"):
+        for control in (row for row in contest if row.axes.role == "control"):
+            compared += [Pair(row, control) for row in contest if row is not control]
+    if compared and results.study.baseline != Baseline("localizer", label_of(compared[0].against, "localizer")):
+        yield f"Compared with the control, {verdicts(results, compared, 'localizer')}."
+
+
+def _trends(results: Results) -> Iterator[str]:
+    """From the highest rate to the lowest, and from the least d to the greatest."""
+    rows = [row for row in results.pooled if row.axes.role == "grid"]
+    for axis in swept_axes(rows):
+        if axis == "threshold":
+            continue
+        layout = lay_out(rows, axis)
+        first, *others = layout.values
+        last = next((value for value in reversed(others) if value != "auto"), others[-1])
+        whole = [line.rows for line in layout.lines if first in line.rows and last in line.rows]
+        compared = [Pair(line[last], line[first]) for line in whole]
+        if compared:
+            subjects = varying((pair.row.position for pair in compared), ["tracker", "localizer"]) or ["tracker"]
+            changes = verdicts(results, compared, subjects[0])
+            yield f"At {named(axis, last)}, compared with {named(axis, first)}, {changes}."
+
+
+def _best_thresholds(results: Results) -> Iterator[str]:
+    sweeps = contests(results.pooled, "threshold")
+    if not sweeps:
+        return
+    if len(sweeps) > MOST_SETTINGS:
+        peaks = sorted(sweep[0].axes.threshold or 0 for sweep in sweeps)
+        where = " to ".join(dict.fromkeys(named("threshold", peak) for peak in (peaks[0], peaks[-1])))
+        where = f"at {where} in the {len(sweeps)} sweeps"
+    else:
+        others = [axis for axis in AXES if axis != "threshold"]
+        axes = varying((sweep[0].position for sweep in sweeps), others) or ["tracker"]
+        where = listed(
+            f"at {named('threshold', best.axes.threshold)} for {place(best.position, axes)} "
+            f"({best.metrics[LEAD_METRIC]:.1f})"
+            for best, *_ in sweeps
+        )
+    yield f"The table's highest {results.lead_name} is {where}. A threshold that is chosen from it is not held out."
+
+
+def _evidence(results: Results) -> Iterator[str]:
+    """What "clear" means here."""
+    if len([row for row in results.pooled if row.axes.role != "reference"]) < 2:
+        return
+    videos = len(results.bootstrap.videos)
+    has_phases = any(row.deviations for row in results.pooled)
+    if videos < FEWEST_VIDEOS and not has_phases:
+        yield f"With {counted(videos, 'video')} and one phase, any of these differences may be chance."
+        return
+    tests = []
+    if videos > 1:
+        tests.append(f"its 95% interval over the {videos} videos excludes zero")
+    if has_phases:
+        tests.append("it exceeds the sum of the two standard deviations over phases")
+    sentence = f"A difference is called clear if {' and '.join(tests)}."
+    if videos == 1:
+        sentence += " One video says nothing of other footage."
+    elif videos < FEW_VIDEOS:
+        sentence += " So few videos make the intervals too narrow."
+    yield sentence
+
+
+FINDERS: tuple[Callable[[Results], Iterator[str]], ...] = (
+    _failures,
+    _single_run,
+    leaders,
+    _baseline,
+    _control,
+    _trends,
+    _best_thresholds,
+    _evidence,
+    fitted_defaults,
+)
+"""In the order of their sentences. Each yields none if the study does not have what it speaks of."""

@@ -1,0 +1,44 @@
+"""The words for places in the grid, and for lists."""
+
+from collections.abc import Iterable
+
+from lbt_harness.report.grouping import Position, axis_text
+from lbt_harness.storage.records.study import AxisValue
+
+AXIS_NOUNS = {"fps": "frame rate", "stride": "stride", "d": "d", "threshold": "score threshold"}
+"""Of the axes that can be a table's columns, in order of preference."""
+
+_FORMS = {"fps": "{} fps", "d": "d={}", "stride": "1 in {}", "threshold": "score {}", "phase": "phase {}"}
+_ROLES = {"grid": "kept frames"}
+
+
+def named(axis: str, value: AxisValue) -> str:
+    """A value that says what it is of, such as `5 fps`."""
+    if value is None:
+        return ""
+    if axis == "role":
+        return _ROLES.get(str(value), str(value))
+    return _FORMS.get(axis, "{}").format(axis_text(value))
+
+
+def place(position: Position, axes: Iterable[str]) -> str:
+    return ", ".join(named(axis, position[axis]) for axis in axes if position[axis] is not None)
+
+
+def listed(items: Iterable[str]) -> str:
+    """`a, b and c`. Items that have commas of their own are set apart by semicolons."""
+    *others, last = items
+    if not others:
+        return last
+    if any(", " in item for item in (*others, last)):
+        return f"{'; '.join(others)}; and {last}"
+    return f"{', '.join(others)} and {last}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"1 {noun}" if count == 1 else f"{count} {noun}s"
+
+
+def signed(value: float) -> str:
+    """To one decimal place, with no sign on zero."""
+    return f"{value:+.1f}" if round(value, 1) else "0.0"
