@@ -1,5 +1,6 @@
 """Runs trained networks: with ONNX Runtime on a CPU, and with torch at half precision on a GPU."""
 
+import os
 from collections.abc import Callable
 from typing import Any, Protocol
 
@@ -52,6 +53,7 @@ class OnnxEngine:
 
 def onnx_session(model: bytes | str, thread_count: int, device: str = "cpu") -> Any:
     """A GPU is used only if onnxruntime-gpu is installed."""
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # Its official builds report to their makers otherwise.
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
