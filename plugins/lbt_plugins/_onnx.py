@@ -26,6 +26,7 @@ class OnnxNetwork:
         self.path = path
         self.session = onnx_session(str(path), threads(), device)
         self.device = device if "CUDAExecutionProvider" in self.session.get_providers() else "cpu"
+        self.metadata: dict[str, str] = self.session.get_modelmeta().custom_metadata_map
         inputs = self.session.get_inputs()
         shape = [side if isinstance(side, int) and side > 0 else None for side in inputs[0].shape]
         if len(inputs) != 1 or len(shape) != 4 or shape[1] not in (3, None):

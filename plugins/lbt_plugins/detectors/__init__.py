@@ -10,5 +10,6 @@ def register_detectors(register: Register) -> None:
     register("hf", f"{__name__}.hf:HuggingFace", default=True)
     register("centernet", f"{__name__}.centernet:CenterNet")
     register("torchvision", f"{__name__}.torchvision:Torchvision")
+    register("yolo", f"{__name__}.yolo:Yolo")
     register("yolox", f"{__name__}.yolox:Yolox")
     register("none", f"{__name__}.none:NoDetector")

@@ -27,6 +27,14 @@ COVERS = {"vehicle": ("car", "van", "bus", "truck"), "car": ("van", "bus", "truc
 """The labels that a broad class takes in, unless they are classes of their own."""
 ROAD_USERS = ("person", "rider", "cyclist", "bicycle", "car", "motorcycle", "van", "bus", "truck", "vehicle")
 PLACEHOLDERS = ("n/a", "__background__")
+COCO = (
+    "person,bicycle,car,motorcycle,airplane,bus,train,truck,boat,traffic light,fire hydrant,stop sign,parking meter,"
+    "bench,bird,cat,dog,horse,sheep,cow,elephant,bear,zebra,giraffe,backpack,umbrella,handbag,tie,suitcase,frisbee,"
+    "skis,snowboard,sports ball,kite,baseball bat,baseball glove,skateboard,surfboard,tennis racket,bottle,"
+    "wine glass,cup,fork,knife,spoon,bowl,banana,apple,sandwich,orange,broccoli,carrot,hot dog,pizza,donut,cake,"
+    "chair,couch,potted plant,bed,dining table,toilet,tv,laptop,mouse,remote,keyboard,cell phone,microwave,oven,"
+    "toaster,sink,refrigerator,book,clock,vase,scissors,teddy bear,hair drier,toothbrush"
+)
 
 
 @dataclass(frozen=True)
@@ -35,6 +43,15 @@ class Classes:
     """The reported classes, by id."""
     ids: dict[int, int]
     """For each label of the model that is reported, the id of its class."""
+
+
+def usual_names(count: int) -> list[str]:
+    """For a model that does not name its classes."""
+    if count == 1:
+        return ["person"]
+    if count == 80:
+        return COCO.split(",")
+    return [str(label) for label in range(count)]
 
 
 def choose(labels: Mapping[int, str], asked: Sequence[str], scored: Mapping[int, str]) -> Classes:

@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from pydantic import Field
@@ -53,7 +53,14 @@ class NetworkDetector(lbt.Detector):
         self.class_ids = np.array([classes.ids.get(label, -1) for label in range(max(labels) + 1)])
         """For each of the model's labels, the id of the class that it is reported as, or -1."""
 
-    def input_scale(self, frame: lbt.Frame, longest: int, shortest: int | None = None) -> float:
+    def name_classes(self, own_names: Sequence[str]) -> None:
+        """`choose_classes` for a model in a file, whose names the `names` option may replace."""
+        names = self.options.names or own_names
+        if len(names) != len(own_names):
+            raise lbt.UsageError(f"{self.options.model} has {len(own_names)} classes, and names gives {len(names)}")
+        self.choose_classes(dict(enumerate(names)))
+
+    def input_scale(self, frame: lbt.Frame, longest: float, shortest: int | None = None) -> float:
         """The factor that brings a frame to the model's own size: the limits on its longer and its shorter side."""
         sides = frame.pixels.shape[:2]
         if self.options.size:

@@ -10,6 +10,7 @@ from lbt_plugins._models import refuse_nan
 from lbt_plugins._onnx import OnnxNetwork, normalised, probe_picture
 
 EXPORTERS = "export a YOLOX model with YOLOX's or ByteTrack's export_onnx.py"
+USE_YOLO = "use the yolo detector"
 PYRAMIDS = (8, 16, 32), (8, 16, 32, 64)
 PROBE_SIDE = 256
 RAW_RESPONSE = (0.1, 20)
@@ -25,9 +26,9 @@ class YoloxExport:
     def __init__(self, path: Path, device: str, normalise: bool | None, decoded: bool | None) -> None:
         self.path = path
         self.network = OnnxNetwork(path, device)
-        metadata = self.network.session.get_modelmeta().custom_metadata_map
+        metadata = self.network.metadata
         if "ultralytics" in (metadata.get("author", "") + metadata.get("description", "")).lower():
-            raise self._foreign("is an Ultralytics export")
+            raise self._foreign("is an Ultralytics export", USE_YOLO)
         width = self.network.width or PROBE_SIDE
         height = self.network.height or PROBE_SIDE
         probe = probe_picture(width, height)
@@ -58,7 +59,7 @@ class YoloxExport:
             if len(shape) == 2 and shape[0] == cells and shape[1] > 5:
                 return strides
             if len(shape) == 2 and (shape[1] == cells or shape[0] == 3 * cells):  # YOLOv8 and later; YOLOv5.
-                raise self._foreign(f"answers in the shape {list(shape)}, as an Ultralytics export does")
+                raise self._foreign(f"answers in the shape {list(shape)}, as an Ultralytics export does", USE_YOLO)
         raise self._foreign(f"answers in the shape {list(shape)}, not with a row for each cell of YOLOX's grid")
 
     def _takes_normalised(self, probe: Array) -> bool:
@@ -87,5 +88,5 @@ class YoloxExport:
             )
         return bool(as_pixels < as_offsets)
 
-    def _foreign(self, cause: str) -> lbt.InputError:
-        return lbt.InputError(f"{self.path} {cause}, which the yolox detector cannot read; {EXPORTERS}")
+    def _foreign(self, cause: str, remedy: str = EXPORTERS) -> lbt.InputError:
+        return lbt.InputError(f"{self.path} {cause}, which the yolox detector cannot read; {remedy}")

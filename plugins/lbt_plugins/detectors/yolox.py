@@ -11,6 +11,7 @@ from lbt_harness.digests import file_digest
 from lbt_harness.kit.boxes import to_corners
 from lbt_harness.kit.warming import warmed
 from lbt_plugins._models import loading, refuse_nan
+from lbt_plugins.detectors._classes import usual_names
 from lbt_plugins.detectors._network import NetworkDetector, NetworkOptions
 from lbt_plugins.detectors._yolox_export import EXPORTERS, YoloxExport
 
@@ -51,11 +52,7 @@ class Yolox(NetworkDetector):
         width, height = self.network.width, self.network.height
         if options.size and width and height and options.size != max(width, height):
             raise lbt.UsageError(f"{options.model} was exported for {width}x{height}; leave out size")
-        count = self.export.classes
-        names = options.names or _usual_names(count)
-        if len(names) != count:
-            raise lbt.UsageError(f"{options.model} has {count} classes, and names gives {len(names)}")
-        self.choose_classes(dict(enumerate(names)))
+        self.name_classes(usual_names(self.export.classes))
 
     @warmed
     def detect(self, frames: list[lbt.Frame]) -> list[lbt.Detections]:
@@ -95,13 +92,3 @@ def _letterboxed(image: Array, width: int, height: int) -> tuple[Array, float]:
     canvas = np.full((3, height, width), PADDING, np.float32)
     canvas[:, : resized.shape[0], : resized.shape[1]] = resized.transpose(2, 0, 1)
     return canvas, scale
-
-
-def _usual_names(count: int) -> list[str]:
-    if count == 1:
-        return ["person"]
-    if count != 80:
-        return [str(label) for label in range(count)]
-    from torchvision.models.detection import RetinaNet_ResNet50_FPN_Weights
-
-    return [name for name in RetinaNet_ResNet50_FPN_Weights.DEFAULT.meta["categories"][1:] if name != "N/A"]
