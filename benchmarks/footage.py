@@ -36,7 +36,7 @@ def speedup(data: Path, scratch: Path) -> Rows:
 
 
 def overhead(data: Path, scratch: Path) -> Rows:
-    """Seconds for 8 frames of TUD-Stadtmitte with DETR, the best of three turns each."""
+    """Seconds for 8 frames of TUD-Stadtmitte with DETR in torch, the best of three turns each."""
     import torch
     import transformers
 
@@ -55,7 +55,7 @@ def overhead(data: Path, scratch: Path) -> Rows:
                 )
                 processor.post_process_object_detection(outputs, threshold=0.1, target_sizes=[(480, 640)])
         bare.append(time.perf_counter() - start)
-        ours.append(8 / lbt.run(folder, frames="1:8", **DETR)["timing"]["fps"])
+        ours.append(8 / lbt.run(folder, frames="1:8", **DETR | {"detector": "hf:runtime=torch"})["timing"]["fps"])
     yield {
         "A bare loop": f"{min(bare):.2f}",
         "The harness": f"{min(ours):.2f}",

@@ -42,3 +42,8 @@ def file_name(text: str) -> str:
 def cache_folder() -> Path:
     """Where recomputable things are kept: $LBT_HARNESS_CACHE, or the user's cache folder."""
     return Path(os.environ.get("LBT_HARNESS_CACHE") or user_cache_path("lbt-harness"))
+
+
+def exports_folder() -> Path:
+    """Where networks are kept that have been exported for this machine. Each file's name begins with a digest."""
+    return cache_folder() / "exports"

@@ -60,5 +60,5 @@ def test_a_detector_reports_under_the_data_sets_ids():
     source = lbt.Sequence()
     source.class_names = {7: "motorcycle"}
     model = save_detr("RTDetr", id2label={0: "dog", 1: "motorbike"})
-    detector = build("detector", f"hf:model={model}", sequence=source)
+    detector = build("detector", f"hf:runtime=torch,model={model}", sequence=source)
     assert detector.class_names == {7: "motorcycle"} and detector.class_ids.tolist() == [-1, 7]

@@ -19,7 +19,7 @@ from networks import IMAGE, frames, save_detr
 
 @pytest.mark.parametrize("kind", ["Detr", "DeformableDetr", "RTDetr", "DFine"])
 def test_hf_runs_each_family_in_batches(kind):
-    detector = build("detector", f"hf:model={save_detr(kind)},min_score=0,classes=all,size=128")
+    detector = build("detector", f"hf:runtime=torch,model={save_detr(kind)},min_score=0,classes=all,size=128")
     (alone,), together = detector.detect(frames()), detector.detect(frames(2))
     assert len(alone) and set(alone.classes) <= {0, 1, 2} and np.isfinite(alone.boxes).all()
     assert together[1].scores.max() == pytest.approx(alone.scores.max(), abs=1e-4)

@@ -12,7 +12,7 @@ from filelock import FileLock
 
 from lbt_harness.digests.content import LENGTH, notes_folder
 from lbt_harness.errors import HarnessError
-from lbt_harness.files import cache_folder
+from lbt_harness.files import cache_folder, exports_folder
 
 NAME = "answers.sqlite"
 _TABLES = {
@@ -121,3 +121,5 @@ def clear() -> None:
             _remove(folder)
     for note in notes_folder().glob("[0-9a-f]" * LENGTH):
         note.unlink(missing_ok=True)
+    for export in exports_folder().glob("[0-9a-f]" * LENGTH + "-*"):
+        export.unlink(missing_ok=True)

@@ -1,8 +1,9 @@
 """`hf`: any object detector of the transformers library."""
 
+import logging
 import math
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
@@ -11,10 +12,14 @@ from lbt_harness import Array
 from lbt_harness.kit.boxes import to_corners
 from lbt_harness.kit.warming import warmed
 from lbt_plugins._models import loading, refuse_nan, state_digest
+from lbt_plugins._openvino import Precision, has_bfloat16
 from lbt_plugins.detectors._network import NetworkDetector, NetworkOptions, are_full
 
 if TYPE_CHECKING:
-    from transformers import BaseImageProcessor, PretrainedConfig, PreTrainedModel
+    from torch import Tensor
+    from transformers import BaseImageProcessor, BatchFeature, PretrainedConfig, PreTrainedModel
+
+    from lbt_plugins.detectors._hf_export import Exported
 
 
 class HuggingFace(NetworkDetector):
@@ -23,6 +28,10 @@ class HuggingFace(NetworkDetector):
     class Options(NetworkOptions):
         model: str = "facebook/detr-resnet-50"
         """A name on huggingface.co, or a folder. Code that comes with a model is never run."""
+        runtime: Literal["openvino", "torch"] = "openvino"
+        """What runs the model on a CPU. For OpenVINO, which is faster, it is exported once."""
+        precision: Precision = "float32"
+        """OpenVINO's. On a CPU that has it, `bfloat16` is faster, and changes boxes and scores a little."""
 
     @classmethod
     def inputs(cls, options: Options) -> list[Path]:
@@ -38,11 +47,15 @@ class HuggingFace(NetworkDetector):
         if self.fixed_size and options.size not in (None, max(self.fixed_size)):
             height, width = self.fixed_size
             raise lbt.UsageError(f"{options.model} has anchors for {width}x{height} alone; leave out size")
+        if options.runtime == "torch" and options.precision != "float32":
+            raise lbt.UsageError(f"precision={options.precision} is for OpenVINO; leave out runtime=torch")
+        self.exported = None
+        if self.device == "cpu" and options.runtime == "openvino":
+            self.exported = context.once(("hf", options.model, options.precision), self._exported)
+            self.fingerprint = f"{self.fingerprint} {self.exported.precision}"
 
     @warmed
     def detect(self, frames: list[lbt.Frame]) -> list[lbt.Detections]:
-        import torch
-
         from lbt_harness.kit.tensors import uploaded
 
         height, width = self._size(frames[0])
@@ -54,18 +67,44 @@ class HuggingFace(NetworkDetector):
             padded = {"height": max(height, canvas["height"]), "width": max(width, canvas["width"])}
             sizing["pad_size"] = padded
             extent *= (padded["width"] / width, padded["height"] / height)
-        with torch.inference_mode():
-            images = [uploaded(frame, self.device).flip(0) for frame in frames]
-            inputs = self.processor(images, return_tensors="pt", input_data_format="channels_first", **sizing)
-            outputs = self.model(**inputs.to(self.device, self.model.dtype))
-            logits = outputs.logits.float()
-            exclusive = logits.shape[-1] > len(self.class_ids)  # DETR's softmax has a last label for "no object".
-            probabilities = logits.softmax(-1)[..., :-1] if exclusive else logits.sigmoid()
-            scores = probabilities.cpu().numpy()
-            fractions = outputs.pred_boxes.float().cpu().numpy()
+        images = [uploaded(frame, self.device).flip(0) for frame in frames]
+        inputs = self.processor(images, return_tensors="pt", input_data_format="channels_first", **sizing)
+        if "pad_size" not in sizing:
+            inputs.pop("pixel_mask", None)  # It masks nothing, and attention is faster without it.
+        logits, boxes = self._forward(inputs)
+        exclusive = logits.shape[-1] > len(self.class_ids)  # DETR's softmax has a last label for "no object".
+        probabilities = logits.softmax(-1)[..., :-1] if exclusive else logits.sigmoid()
+        scores = probabilities.cpu().numpy()
+        fractions = boxes.cpu().numpy()
         refuse_nan(self.options.model, self.device, scores, fractions)
         centres = fractions * np.tile(extent, 2)
         return [self._decoded(scores[place], centres[place], exclusive) for place in range(len(frames))]
+
+    def _exported(self) -> "Exported":
+        from lbt_plugins.detectors._hf_export import Exported
+
+        precision = self.options.precision
+        if precision == "bfloat16" and not has_bfloat16():
+            logging.getLogger("lbt_harness").warning("This CPU has no bfloat16, so float32 is used.")
+            precision = "float32"
+        return Exported(self.model, self.options.model, str(self.fingerprint), precision)
+
+    def _forward(self, inputs: "BatchFeature") -> tuple["Tensor", "Tensor"]:
+        """Each picture's logits and boxes."""
+        import torch
+
+        if self.exported:
+            count = len(inputs["pixel_values"])
+            pictures = [{name: each[place, None].numpy() for name, each in inputs.items()} for place in range(count)]
+            network = self.exported.network(pictures[0])
+            if network:
+                self.context.notes["runtime"] = f"openvino {self.exported.precision}"
+                logits, boxes = zip(*map(network, pictures), strict=True)
+                return torch.from_numpy(np.concatenate(logits)), torch.from_numpy(np.concatenate(boxes))
+        self.context.notes["runtime"] = "torch"
+        with torch.inference_mode():
+            outputs = self.model(**inputs.to(self.device, self.model.dtype))
+        return outputs.logits.float(), outputs.pred_boxes.float()
 
     def _decoded(self, scores: Array, centres: Array, exclusive: bool) -> lbt.Detections:
         """One box for each query. transformers' own decoding keeps only the top scores, counting unwanted classes."""
