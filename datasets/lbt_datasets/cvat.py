@@ -56,7 +56,7 @@ class Cvat(lbt.Dataset):
         name = folder.resolve().name if has_usual_name else path.stem
         pictures = self._video(labels, path.stem)
         if pictures is None and owns_folder and len(videos := videos_in(folder)) == 1:
-            pictures = self._opened(videos[0])
+            pictures = self.options.video(videos[0])
         if pictures:
             return self._sequence(pictures.name if has_usual_name else name, labels, pictures)
 
@@ -77,11 +77,8 @@ class Cvat(lbt.Dataset):
         videos = videos_in(labels.path.absolute().parent)
         for wanted in (stem, stated):
             if found := next((video for video in videos if video.stem == wanted), None):
-                return self._opened(found)
+                return self.options.video(found)
         return None
-
-    def _opened(self, video: Path) -> VideoFile:
-        return VideoFile(video, self.options.square_pixels, self.options.decode_all)
 
     def _sequence(self, name: str, labels: BoxFile, pictures: lbt.Sequence | None) -> MotSequence:
         if pictures is None:

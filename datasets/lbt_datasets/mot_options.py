@@ -1,15 +1,17 @@
 """The options of the data sets whose labels are a table of boxes, with no rules but MOTChallenge's."""
 
+from pathlib import Path
 from typing import Literal
 
 from pydantic import Field
 
-from lbt_datasets.video import VideoOptions
+from lbt_datasets.images import LabelledOptions
+from lbt_datasets.video import VideoFile
 from lbt_harness import limits
 from lbt_harness.formats.boxes import Layout, Scale
 
 
-class MotOptions(VideoOptions):
+class MotOptions(LabelledOptions):
     protocol: Literal["auto", "plain", "MOT15", "MOT17", "MOT20", "DanceTrack", "SportsMOT"] = "auto"
     """The scoring rules. `auto` takes a benchmark's own for its official sequence names, and otherwise `plain`."""
     classes: tuple[int, ...] | None = None
@@ -34,3 +36,10 @@ class MotOptions(VideoOptions):
     """Multiplies the ground truth's boxes, if they were drawn on resized images: one factor, or x,y."""
     detection_scale: Scale | None = None
     """The same for the detections."""
+    square_pixels: bool | None = None
+    """False if a video's pixels are not square, and the labels are in those stored pixels."""
+    decode_all: bool = False
+    """Count a video's frames by decoding all of it, as `video` does with this option."""
+
+    def video(self, path: Path) -> VideoFile:
+        return VideoFile(path, self.square_pixels is not False, self.decode_all)

@@ -8,7 +8,7 @@ from lbt_datasets.filmed import FilmedSequence
 from lbt_datasets.mot_options import MotOptions
 from lbt_datasets.mot_sequence import DETECTION_SUFFIXES, MotSequence
 from lbt_datasets.seqinfo import read_seqinfo
-from lbt_datasets.video import VideoFile, videos_in
+from lbt_datasets.video import videos_in
 from lbt_harness.formats import ultralytics
 from lbt_harness.formats.box_files import BoxFile
 from lbt_harness.formats.folders import IMAGE_SUFFIXES, TABLE_SUFFIXES, child, children
@@ -47,8 +47,7 @@ class MotChallenge(lbt.Dataset):
         return MotSequence(folder.name, folder, self.options, labels)
 
     def _filmed(self, name: str, folder: Path, labels: BoxFile | None, video: Path) -> MotSequence:
-        pictures = VideoFile(video, self.options.square_pixels, self.options.decode_all)
-        return FilmedSequence(name, folder, self.options, labels, pictures)
+        return FilmedSequence(name, folder, self.options, labels, self.options.video(video))
 
     def _in_file(self, file: BoxFile) -> list[lbt.Sequence]:
         if file.names:

@@ -13,13 +13,6 @@ from lbt_datasets.video.timeline import Timeline, read_timeline
 from lbt_harness.formats.folders import IMAGE_SUFFIXES, VIDEO_SUFFIXES, children
 
 
-class VideoOptions(LabelledOptions):
-    square_pixels: bool = True
-    """Stretch a video whose pixels are not square, as a player does. Without it, boxes are in stored pixels."""
-    decode_all: bool = False
-    """Count a video's frames by decoding all of it, so that frames that are lost to damage are left out."""
-
-
 def videos_in(folder: Path | None) -> list[Path]:
     """Without those that `--render` wrote."""
     return [path for path in children(folder, VIDEO_SUFFIXES) if not path.name.endswith("-tracks.mp4")]
@@ -28,8 +21,11 @@ def videos_in(folder: Path | None) -> list[Path]:
 class Video(lbt.Dataset):
     """A video file, a folder of videos, or a folder of images."""
 
-    class Options(VideoOptions):
-        pass
+    class Options(LabelledOptions):
+        square_pixels: bool = True
+        """Stretch a video whose pixels are not square, as a player does. Without it, boxes are in stored pixels."""
+        decode_all: bool = False
+        """Count a video's frames by decoding all of it, so that frames that are lost to damage are left out."""
 
     def recognises(self, source: Path) -> bool:
         return source.is_file() or bool(children(source, IMAGE_SUFFIXES | VIDEO_SUFFIXES))
@@ -44,7 +40,7 @@ class Video(lbt.Dataset):
 
 
 class _ImageFolder(ImageSequence):
-    def __init__(self, name: str, folder: Path, options: VideoOptions) -> None:
+    def __init__(self, name: str, folder: Path, options: LabelledOptions) -> None:
         super().__init__(name, folder, options)
         self.options = options
 

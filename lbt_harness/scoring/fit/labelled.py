@@ -27,10 +27,11 @@ def scored_frames(
     stated = truth.frames
     if stated is None:
         return _with_labels(sequence, truth, results, indices, options)
-    within = _among(sequence, indices, np.array(stated))
+    within = _among(sequence, indices, np.arange(stated.start, stated.stop, stated.step))
     scored, notes = _with_labels(sequence, truth, results, within, options)
     if len(within) < len(indices):
-        notes.insert(0, f"the labels are for frames {stated.start + 1} to {stated[-1] + 1}, and no others are scored")
+        steps = f" in steps of {stated.step}" if stated.step > 1 else ""
+        notes.insert(0, f"the labels are for frames {stated[0] + 1} to {stated[-1] + 1}{steps}; no others are scored")
     return scored, notes
 
 
@@ -44,11 +45,14 @@ def _with_labels(
         return _among(sequence, indices, labelled), ["only the frames that have labels are scored"]
     is_benchmark = truth.protocol.name != "plain"
     stride = 1 if is_benchmark else regular_stride(labelled)
+    stated_step = truth.frames.step if truth.frames else 1
+    if stated_step > 1:
+        stride = stated_step
     if not options.as_is:
         _require_labelled_ends(sequence, truth, results, indices, stride)
         if stride == 1 and not is_benchmark:
             _require_labelled_gaps(sequence, truth.table, results, indices)
-    if stride == 1:
+    if stride == stated_step:
         return indices, []
     on_stride = np.union1d(labelled, _empty_on_stride(truth.table, labelled, stride))
     return _among(sequence, indices, on_stride), [f"labels are on 1 frame in {stride}, and only those are scored"]
