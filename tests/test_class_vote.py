@@ -74,6 +74,18 @@ def test_of_two_detections_that_fit_alike_a_track_takes_that_of_its_class(name):
     assert dict(zip(association.ids, association.rows, strict=True)) == {1: 1, 2: 0}
 
 
+@pytest.mark.parametrize("name", ["sort", "kiou", "bytetrack", "centertrack", "transtrack"])
+@pytest.mark.parametrize(("earlier", "taken"), [([2] * 100, []), ([2, 2, 2, 5] * 25, [1])])
+def test_a_loose_match_of_another_class_is_taken_only_from_a_detector_that_mixes_classes(name, earlier, taken):
+    tracker = build("tracker", f"{name}:class_vote=true")
+    for index, label in enumerate(earlier):
+        step(tracker, index, [BOX], [label])
+    beside = [np.add(BOX, (16, 0, 16, 0))]
+    step(tracker, len(earlier), beside, [7])
+    ids = tracker.last_association(lbt.Detections.of(beside)).ids
+    assert ids[ids == 1].tolist() == taken
+
+
 def run(classes, vote, **options):
     truth = walkers(len(classes), count=1)
     detections = np.column_stack([as_detections(truth), classes, np.full((len(classes), 2), -1)])

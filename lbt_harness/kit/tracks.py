@@ -38,11 +38,15 @@ def open_frame(tracks: Array, count: int) -> Array:
 def candidates(
     tracks: Array, predicted: Array, boxes: Array, classes: Array, other_class: float = 0.0
 ) -> tuple[Array, Array, Array]:
-    """Tracks and detections that overlap, and their IoU, multiplied by `other_class` where their classes differ."""
+    """Tracks and detections that overlap, and their IoU.
+
+    Where their classes differ, 1 - IoU is divided by `other_class`. So by default the IoU of such a pair is 0.
+    """
     rows, columns, ious = overlaps(predicted, boxes)
     for pair in range(len(rows)):
         if tracks[rows[pair]].label != classes[columns[pair]]:
-            ious[pair] *= other_class
+            distance = 1 - ious[pair]
+            ious[pair] = 1 - distance / other_class if distance < other_class else 0.0
     return rows, columns, ious
 
 

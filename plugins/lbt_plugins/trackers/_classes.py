@@ -10,8 +10,14 @@ from lbt_harness.kit import votes
 from lbt_harness.kit.matching import match_ids
 from lbt_harness.kit.tracks import TableTracker
 
-OTHER_CLASS = 0.8
-"""With the vote, the factor on the IoU or the gain of a track and a detection whose classes differ."""
+DISAGREEMENT = (0.01, 0.1)
+OTHER_CLASS = (0.4, 0.9)
+"""The factor on a pair whose classes differ rises with the share of detections that have disagreed with their track.
+
+So class counts for much where the detector is steady, which keeps a rider's track off the motorcycle.
+"""
+PRIOR_DETECTIONS = 10
+"""The share starts at its upper end, as if from this many detections."""
 
 
 class ClassOptions(lbt.Options):
@@ -24,10 +30,10 @@ class PublishedTracker(TableTracker):
 
     def __init__(self, options: ClassOptions, context: lbt.Context) -> None:
         super().__init__(options, context)
-        self.other_class = 0.0
-        if options.class_vote:
-            self.other_class = OTHER_CLASS
-            self.one_class_a_track = options.class_vote != "online"
+        self.one_class_a_track = options.class_vote is True
+        self.other_class = OTHER_CLASS[1] if options.class_vote else 0.0
+        self._voters = PRIOR_DETECTIONS
+        self._disagreeing = PRIOR_DETECTIONS * DISAGREEMENT[1]
 
     def class_factors(self, labels: Array, classes: Array) -> Array:
         """1 where the tracks' `labels` and the detections' `classes` agree, and `other_class` elsewhere."""
@@ -35,7 +41,15 @@ class PublishedTracker(TableTracker):
 
     def voted(self, shown: lbt.Tracks, detections: lbt.Detections) -> lbt.Tracks:
         """After matches and births: the tracks to report, with this frame's classes counted."""
-        if self.other_class:
+        if self.options.class_vote:
+            self._learn_other_class(detections.classes)
             votes.vote(self.tracks, detections.classes, detections.scores)
             shown.classes = self.tracks["label"][match_ids(shown.ids, self.tracks["id"])]
         return shown
+
+    def _learn_other_class(self, classes: Array) -> None:
+        rows = self.tracks["detection"]
+        labels = self.tracks["label"][rows >= 0]
+        self._voters += len(labels)
+        self._disagreeing += int((labels != classes[rows[rows >= 0]]).sum())
+        self.other_class = float(np.interp(self._disagreeing / self._voters, DISAGREEMENT, OTHER_CLASS))

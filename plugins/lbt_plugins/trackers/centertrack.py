@@ -50,11 +50,12 @@ class CenterTrack(PublishedTracker, UnfilteredTracker):
 
         squared_distance = ((displaced[rows, :2] - previous[columns, :2]) ** 2).sum(1)
         smaller_area = np.minimum(displaced[rows, 2:].prod(1), previous[columns, 2:].prod(1))
+        factors = self.class_factors(self.tracks["label"][columns], detections.classes[rows])
         allowed = squared_distance <= smaller_area
+        allowed &= 1 - paired_iou(to_corners(displaced[rows]), boxes[columns]) <= factors
         allowed &= self.tracks["misses"][columns] == 0
         allowed &= paired_iou(detections.boxes[rows], boxes[columns]) >= min_iou
         nearness = 1 / (1 + squared_distance)
-        factors = self.class_factors(self.tracks["label"][columns], detections.classes[rows])
         self.take_in_turn(free, rows, columns, nearness * allowed * factors)
 
     def take_in_turn(self, free: Array, rows: Array, columns: Array, gains: Array) -> None:

@@ -39,7 +39,8 @@ class TransTrack(PublishedTracker, UnfilteredTracker):
         match(tracks, free, *pairs_of((ABOVE_ANY_COST - cost) * factors), False)
 
         matched = np.flatnonzero(tracks["detection"] >= 0)
-        undone = matched[cost[matched, tracks["detection"][matched]] > self.options.max_cost]
+        pairs = matched, tracks["detection"][matched]
+        undone = matched[cost[pairs] > self.options.max_cost * factors[pairs]]
         free[tracks["detection"][undone]] = True
         tracks["detection"][undone] = -1
         shown = self.conclude(detections, free, patience=max(self.options.max_age - 1, 0))
