@@ -8,6 +8,8 @@ import tempfile
 from pathlib import Path
 
 import accuracy
+import appearance
+import classes
 import footage
 import gpu
 import parts
@@ -23,6 +25,9 @@ OTHERS = [
     accuracy.between,
     accuracy.extended,
     accuracy.joint,
+    appearance.appearance,
+    appearance.colour_speed,
+    classes.class_vote,
     gpu.gpu_localizers,
     gpu.gpu_detectors,
     gpu.gpu_pipelines,
