@@ -12,6 +12,7 @@ import appearance
 import classes
 import footage
 import gpu
+import pages
 import parts
 import verbs
 
@@ -19,6 +20,7 @@ QUICK = [parts.association, parts.localizers, parts.readers, verbs.commands, ver
 OTHERS = [
     footage.overhead,
     footage.speedup,
+    pages.inspection,
     accuracy.rates,
     accuracy.lapse,
     accuracy.strong,

@@ -31,6 +31,7 @@ from .errors import InputError as InputError
 from .errors import PluginError as PluginError
 from .errors import UsageError as UsageError
 from .exporting import export as export
+from .inspection import inspect as inspect
 from .setup.hookspecs import Register as Register
 from .setup.hookspecs import hookimpl as hookimpl
 from .studies import study as study

@@ -7,7 +7,7 @@ import sys
 
 import click
 
-from lbt_harness.cli import cache, export, options, plugins, run, score, study, train, tune
+from lbt_harness.cli import cache, export, inspect, options, plugins, run, score, study, train, tune
 from lbt_harness.errors import UsageError, describe
 
 
@@ -52,5 +52,15 @@ def main() -> None:
     atexit.register(gc.freeze)
 
 
-for command in (run.run, score.score, study.study, tune.tune, train.train, plugins.plugins, cache.cache, export.export):
+for command in (
+    run.run,
+    score.score,
+    inspect.inspect,
+    study.study,
+    tune.tune,
+    train.train,
+    plugins.plugins,
+    cache.cache,
+    export.export,
+):
     main.add_command(options.debug(command))

@@ -69,6 +69,20 @@ def _without_none(annotation: object) -> object:
     return annotation
 
 
+def results_layout(command: Command) -> Command:
+    """The flags that say how another tool wrote its results."""
+    first_frame = click.option(
+        "--first-frame", type=int, metavar="N", help="The number that the results give to frame 1."
+    )
+    boxes = click.option(
+        "--boxes", type=click.Choice(["sizes", "corners", "centres"]), help="What the results' columns 3 to 6 hold."
+    )
+    scale = click.option(
+        "--scale", metavar="X[,Y]", help="Multiply the results' boxes, if they were made on resized images."
+    )
+    return first_frame(boxes(scale(command)))
+
+
 def given(options: dict[str, Any]) -> dict[str, Any]:
     """What the user typed. The defaults live with the Python verbs."""
     return {key: value for key, value in options.items() if value is not None and value != ()}

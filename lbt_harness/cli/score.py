@@ -11,11 +11,7 @@ from lbt_harness.setup.options import Data, Fit, Rate, Timeline
 @click.argument("source", metavar="GROUND_TRUTH", type=options.PATH)
 @click.argument("results", type=options.PATH)
 @options.flags(Data, Rate, Timeline)
-@click.option("--first-frame", type=int, metavar="N", help="The number that the results give to frame 1.")
-@click.option(
-    "--boxes", type=click.Choice(["sizes", "corners", "centres"]), help="What the results' columns 3 to 6 hold."
-)
-@click.option("--scale", metavar="X[,Y]", help="Multiply the results' boxes, if they were made on resized images.")
+@options.results_layout
 @options.flags(Fit)
 @options.plugin
 @options.as_json
