@@ -10,6 +10,7 @@ import pytest
 import lbt_harness as lbt
 from helpers import (
     ROOT,
+    as_detections,
     as_results,
     cli,
     cli_json,
@@ -90,17 +91,16 @@ def test_events_where_the_other_run_is_not_scored_are_not_compared():
 
 def test_a_saved_run_keeps_its_frames_and_rules_when_its_source_moves():
     sequence("data/other")
+    detections = as_detections(walkers())
+    detections[::3, 2] += 2  # A match at the usual overlap, and none at the run's.
+    sequence("data/walk", detections=detections)
     options = {"dataset": "motchallenge:iou=0.95", "sequence": "walk", "stride": 2, "split": "val-half"}
     run = lbt.run("data", tracker="sort", out="run", **options)
     assert run["combined"]["FN"] > 0
     Path("data").rename("moved")
     assert "--source PATH" in refused("inspect", "run", "--out", "out/page.html")
-    for option, path in (
-        ("--source", "moved"),
-        ("--ground-truth", "moved"),
-        ("--ground-truth", "moved/walk/gt/gt.txt"),
-    ):
-        result = cli_json("inspect", "run", option, path, "--out", "out/page.html", "--overwrite")
+    for option in ("--source=moved", "--ground-truth=moved", "--ground-truth=moved/walk/gt/gt.txt"):
+        result = cli_json("inspect", "run", option, "--out", "out/page.html", "--overwrite")
         assert added_up(events()) == counts(run["combined"]) == counts(result["runs"][0]["combined"])
 
 
@@ -144,7 +144,7 @@ def test_the_runs_of_a_study():
         result = cli_json("inspect", *words, "--out", "out/page.html", "--overwrite")
         assert [run["name"] for run in result["runs"]] == ["kiou, fps=2", "sort:max_age=2,min_hits=4, fps=2"]
         assert [run["combined"] for run in result["runs"]] == [run["combined"] for run in wanted]
-    assert lbt.inspect("a:b:sort,fps=2,phase=1", out="b/page.html")["runs"][0]["name"].endswith("fps=2, phase=1")
+    assert lbt.inspect("a:b:sort,fps=2,phase=2", out="b/page.html")["runs"][0]["name"].endswith("fps=2, phase=2")
 
     message = refused("inspect", "a:b", "--out", "c/page.html", code=2)
     assert "4 runs" in message and "fps (10, 2)" in message

@@ -113,7 +113,7 @@ def test_one_class_has_the_counts_of_its_row(name):
 
 def test_runs_at_two_rates_keep_their_own_counts():
     generate(0)
-    runs = {f"lapse, stride={k}": lbt.run("data", stride=k, phase=k - 2, out=f"run-{k}") for k in (2, 3)}
+    runs = {f"sort, stride={k}": lbt.run("data", tracker="sort", stride=k, phase=k - 2, out=f"run-{k}") for k in (2, 3)}
     lbt.inspect("run-2", "run-3", out="out/page.html")
     for name, run in runs.items():
         assert added_up(events(run=name)) == counts(run["combined"])

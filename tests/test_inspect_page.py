@@ -82,13 +82,14 @@ def page(browser):
     faulty_walk()
     tab = browser.new_page(viewport={"width": 1400, "height": 900})
     faults = []
+    messages = []
     requests = []
     tab.on("pageerror", lambda error: faults.append(error))
-    tab.on("console", lambda message: faults.append(message.text))
+    tab.on("console", lambda message: messages.append(message))
     tab.on("request", lambda request: requests.append(request.url))
     yield Page(tab)
     tab.close()
-    assert not faults
+    assert not faults and not [message.text for message in messages if message.type == "error"]
     assert {url.partition("#")[0] for url in requests if not url.startswith("blob:")} == {
         Path("out/page.html").absolute().as_uri()
     }

@@ -97,7 +97,7 @@ def _shared_moments(events: Array, others: Array, other_times: Array, near: floa
 
 
 def _shared_stretches(events: Array, owner: str, owners: Array, frames: Array, is_shared: Array) -> Array:
-    """A stretch is shared if half of its boxes are. The arrays hold the boxes on frames that both runs are scored on."""
+    """A stretch is shared if half of its boxes are. The arrays hold the boxes on frames that both runs have."""
     frame_count = events["last_frame"].max(initial=0) + 1
     keys = owners * frame_count + frames
     first_keys = events[owner] * frame_count + events["frame"]

@@ -38,7 +38,7 @@ EVENT = np.dtype(
         ("previous", np.int64),
     ]
 )
-"""`class` is the true box's or, without an `identity`, the result's. `previous` is the track that last had the object."""
+"""`class` is the true box's or, without an `identity`, the result's. `previous` is the identity's last track."""
 
 
 def find_events(matching: Matching, true_ids: Array, long_miss: float) -> Array:
