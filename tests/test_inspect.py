@@ -110,7 +110,7 @@ def test_changed_labels_are_noted_and_two_runs_need_the_same():
     lbt.run("other", tracker="kiou", out="second")
     assert "different labels" in refused("inspect", "run", "second", "--out", "out/page.html", code=2)
     result = lbt.inspect("run", "second", ground_truth="other", out="out/page.html")
-    assert [note.partition(" IDSW")[0] for note in result["notes"]] == ["sort, walk: the run itself counted"]
+    assert [note.partition(" IDSW")[0] for note in result["notes"]] == ["sort on walk: the run itself counted"]
 
 
 def test_a_video_with_labels_that_lie_apart():

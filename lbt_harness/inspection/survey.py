@@ -58,13 +58,13 @@ class Survey:
         )
 
     def _score_notes(self) -> list[str]:
+        """A note names its run only if the other run lacks it."""
         names = [chapter.name for chapter in self.chapters]
-        notes = []
-        for tally in self._tallies:
-            own = worded({name: list(tally.notes(name)) for name in names})
-            if len(self._tallies) > 1:
-                own = [f"{tally.run.name}, {note}" for note in own]
-            notes += own
+        by_run = [worded({name: list(tally.notes(name)) for name in names}) for tally in self._tallies]
+        common = [note for note in by_run[0] if note in by_run[-1]]
+        notes = list(common)
+        for tally, own in zip(self._tallies, by_run, strict=True):
+            notes += [f"{tally.run.name} on {note}" for note in own if note not in common]
         return notes
 
 
