@@ -9,6 +9,7 @@ from pathlib import Path
 
 import accuracy
 import appearance
+import class_rules
 import classes
 import footage
 import gpu
@@ -18,6 +19,7 @@ import verbs
 
 QUICK = [parts.association, parts.localizers, parts.readers, verbs.commands, verbs.studies, footage.video]
 OTHERS = [
+    class_rules.class_rules,
     footage.overhead,
     footage.speedup,
     pages.inspection,

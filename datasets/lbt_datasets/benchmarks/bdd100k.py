@@ -100,16 +100,11 @@ class _Reader:
     def __init__(self) -> None:
         self._videos: dict[Path, dict[str, bdd100k.Video] | None] = {}
 
-    def video(self, file: Path, name: str) -> bdd100k.Video | None:
+    def videos(self, file: Path) -> dict[str, bdd100k.Video] | None:
         """None if the file is not in BDD100K's layout."""
         if file not in self._videos:
             self._videos = {file: bdd100k.read_videos(file) if bdd100k.is_bdd100k(file) else None}
-        videos = self._videos[file]
-        if videos is None:
-            return None
-        if name not in videos:
-            raise lbt.InputError(f"{file} has no frames of {name}; choose sequences with --sequence")
-        return videos[name]
+        return self._videos[file]
 
 
 class Bdd100kSequence(BenchmarkSequence):
@@ -158,10 +153,23 @@ class Bdd100kSequence(BenchmarkSequence):
         return None
 
     def results(self, file: Path, first_frame: int | None = None) -> lbt.Table | None:
-        video = self._reader.video(file, self.name)
+        video = self._video_in(file)
         if video is None:
             return None
-        table = video.results()
+        return self._placed(video.results(), file, first_frame)
+
+    def _video_in(self, file: Path) -> bdd100k.Video | None:
+        """By name. A file with one video needs none, if it is named for this sequence or there is no other."""
+        videos = self._reader.videos(file)
+        if videos is None:
+            return None
+        if self.name in videos:
+            return videos[self.name]
+        if len(videos) == 1 and (file.stem == self.name or len(self.siblings) == 1):
+            return next(iter(videos.values()))
+        raise lbt.InputError(f"{file} has no frames of {self.name}; choose sequences with --sequence")
+
+    def _placed(self, table: lbt.Table, file: Path, first_frame: int | None) -> lbt.Table:
         frames = table.frames - (first_frame or 0)
         if not np.isin(frames, range(self.length)).all():
             raise lbt.InputError(

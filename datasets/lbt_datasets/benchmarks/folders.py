@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 MOST_ENTRIES = 500
@@ -13,10 +14,10 @@ def folders_below(source: Path, depth: int) -> Iterator[Path]:
     if not source.is_dir():
         return
     yield source
-    if not depth or not os.access(source, os.R_OK):
+    if not depth or source.name == "img1" or not os.access(source, os.R_OK):
         return
     with os.scandir(source) as listing:
-        entries = [entry for _, entry in zip(range(MOST_ENTRIES + 1), listing, strict=False)]
+        entries = list(islice(listing, MOST_ENTRIES + 1))
     if len(entries) > MOST_ENTRIES:
         return
     for name in sorted(entry.name for entry in entries if entry.is_dir()):

@@ -1,5 +1,6 @@
 """KITTI tracking: `label_02/0000.txt`, `det_02/0000.txt` and `image_02/0000/000000.png`, in `training` or `testing`."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -63,8 +64,7 @@ PROTOCOL = KittiProtocol("KITTI", classes=(CAR, PEDESTRIAN), distractors=(VAN, S
 class Kitti(lbt.Dataset):
     """KITTI tracking: cars and pedestrians in 2D, at 10 fps."""
 
-    class Options(LabelledOptions):
-        pass
+    Options = LabelledOptions
 
     def recognises(self, source: Path) -> bool:
         if _part_folders(source):
@@ -108,9 +108,14 @@ def _part_folders(source: Path) -> dict[str, Path]:
     for inside in (source, source.parent):
         if inside.name.lower() in PARTS:
             source = inside.parent
-    found = [folder for folder in folders_below(source, depth=3) if folder.name.lower() in PARTS]
+    found = [folder for folder in folders_below(source, depth=3) if _is_part(folder)]
     training = [folder for folder in found if not folder.parent.name.lower().startswith("test")]
     return {folder.name.lower(): folder for folder in reversed(training or found)}
+
+
+def _is_part(folder: Path) -> bool:
+    """KITTI's raw recordings have an `image_02` too, without numbered sequences."""
+    return folder.name.lower() in PARTS and any(re.fullmatch(r"\d{4}|.+\.txt", each.name) for each in folder.iterdir())
 
 
 def _by_stem(folder: Path | None) -> dict[str, Path]:

@@ -13,7 +13,7 @@ from lbt_datasets.images import LabelledOptions
 from lbt_harness.contracts import Comparison
 from lbt_harness.contracts.regions import mostly_inside_by_frame
 from lbt_harness.formats import mot, visdrone
-from lbt_harness.formats.folders import IMAGE_SUFFIXES, children
+from lbt_harness.formats.folders import children
 
 SCORED = (1, 4, 5, 6, 9)
 """Pedestrians, cars, vans, trucks and buses."""
@@ -58,8 +58,7 @@ def _whole_pixels(boxes: lbt.Array) -> lbt.Array:
 class VisDrone(lbt.Dataset):
     """VisDrone MOT: five classes seen from drones, with ignored regions by frame."""
 
-    class Options(LabelledOptions):
-        pass
+    Options = LabelledOptions
 
     def recognises(self, source: Path) -> bool:
         labels, images = _find(source)
@@ -92,7 +91,7 @@ def _find(source: Path) -> tuple[dict[str, Path], dict[str, Path]]:
         if folder.name.lower() == "annotations":
             labels |= {file.stem: file for file in children(folder, (".txt",))}
         elif folder.name.lower() == "sequences":
-            images |= {each.name: each for each in children(folder) if children(each, IMAGE_SUFFIXES)}
+            images |= {each.name: each for each in children(folder) if any(each.glob("*.jpg"))}
     if not labels and not images:
         files = children(source, (".txt",)) or [source]
         labels = {file.stem: file for file in files if file.suffix.lower() == ".txt"}
