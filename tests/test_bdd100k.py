@@ -125,3 +125,10 @@ def test_faulty_results_are_named(old, new, said):
     file = Path(f"trackers/mine/data/{VIDEOS[0]}.json")
     file.write_text(file.read_text().replace(old, new))
     assert said in refused("score", "bdd100k", "trackers/mine")
+
+
+def test_files_in_its_layout_serve_as_stored_results_and_as_detections():
+    write_videos(0)
+    assert_classes(lbt.run("bdd100k", tracker="stored:folder=trackers/mine"), trackevals())
+    run = lbt.run("bdd100k", tracker="sort", detector="public:file=trackers/mine")
+    assert run["classes"]["rider"]["TP"] > 0

@@ -135,9 +135,11 @@ def test_a_scored_class_that_the_detector_cannot_produce_is_named():
     assert result["config"]["sequences"]["walk"]["notes"] == ["the detector cannot produce the class 'dog'"]
 
 
-def test_another_word_for_a_class_stops():
-    with pytest.raises(lbt.InputError, match="pedestrian=person"):
-        lbt.run(labelled(), tracker="kiou", detector=detector_of({0: "pedestrian", 5: "car"}, 0, 5))
+def test_a_usual_synonym_meets_its_class_and_another_word_stops():
+    result = lbt.run(labelled(), tracker="kiou", detector=detector_of({0: "pedestrian", 5: "car"}, 0, 5))
+    assert hota(result) == {"person": 100, "car": 100, "dog": 0}
+    with pytest.raises(lbt.InputError, match="walker=person"):
+        lbt.run(labelled(), tracker="kiou", detector=detector_of({0: "walker", 5: "car"}, 0, 5))
 
 
 def test_labels_whose_classes_count_from_zero_do_not_take_the_wrong_names():

@@ -176,7 +176,7 @@ def test_visdrone_results_that_number_classes_from_zero_are_stopped():
         labels = labels[np.isin(labels[:, 7], list(SCORED))]
         labels[:, 7] -= 1
         write_rows(file, labels)
-    assert "0=pedestrian" in refused("score", "VisDrone2019-MOT-val", "results")
+    assert "3=car" in refused("score", "VisDrone2019-MOT-val", "results")
 
 
 def test_a_detectors_people_are_visdrones_pedestrians():

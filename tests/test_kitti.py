@@ -189,3 +189,34 @@ def test_tracks_without_classes_are_exported_once_they_are_given_one():
     cli("run", "mine", "--class-map=-1=car", "--out", "run", "--overwrite")
     cli("export", "run", "--format", "kitti", "--out", "a.zip")
     assert {row.split()[2] for row in zipfile.ZipFile("a.zip").read("mine.txt").splitlines()} == {b"Car"}
+
+
+def test_files_in_its_layout_serve_as_stored_results_and_as_detections_from_anywhere():
+    write_drives(0)
+    assert_classes(lbt.run("KITTI", tracker="stored:folder=trackers/mine/data"), trackevals())
+    expected = lbt.run("KITTI", tracker="sort")["classes"]
+    shutil.move("KITTI/training/det_02", "elsewhere")
+    assert lbt.run("KITTI", tracker="sort", detector="public:file=elsewhere")["classes"] == expected
+    assert "no track ids" in refused("score", "KITTI", "elsewhere")
+
+
+def test_cocos_names_in_a_csv_meet_its_classes():
+    write("labels/0000.txt", three_objects())
+    names = {0: "car", 1: "truck", 2: "person"}
+    rows = "".join(",".join(map(str, row[:7])) + f",{names[row[1]]}\n" for row in mot_rows([0, 0, 0]))
+    write("results/0000.csv", "frame,id,left,top,width,height,score,class\n" + rows)
+    assert counts(lbt.score("labels", "results")) == {"car": (30, 0, 0), "pedestrian": (30, 0, 0)}
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        lambda text: text.replace(" ", ","),
+        lambda text: text.replace(" ", ";").replace("\n", "\r\n"),
+        lambda text: "\ufeffMy results\n" + text.replace(" ", "\t").lower(),
+    ],
+)
+def test_files_as_other_programs_save_them(saved):
+    write("labels/0000.txt", three_objects())
+    write("results/0000.txt", saved(three_objects()))
+    assert lbt.score("labels", "results")["combined"]["HOTA"] == 100

@@ -79,6 +79,10 @@ class Sequence:
         """
         return None
 
+    def detections_in(self, file: Path, first_frame: int | None = None) -> Table | None:
+        """As `results`, for a file of detections that the user names."""
+        return None
+
     def for_labels(self, labels: "Sequence") -> "Sequence":
         """This sequence as the source for the `labels` that `--ground-truth` names, if it then reads otherwise."""
         return self

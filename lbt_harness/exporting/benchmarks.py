@@ -11,6 +11,7 @@ from lbt_harness.exporting.notes import first_few
 from lbt_harness.exporting.saved import SavedSequence
 from lbt_harness.formats import bdd100k, kitti, visdrone
 from lbt_harness.formats.mot import plain_text
+from lbt_harness.formats.synonyms import among
 from lbt_harness.scoring.fit.classes import DROP, NONE
 
 KITTI_TEST = tuple(f"{number:04}" for number in range(29))
@@ -31,7 +32,7 @@ class Format:
         kept = np.ones(len(table), bool)
         left_out = []
         for number in np.unique(table.classes).tolist():
-            name = sequence.claims.claim(number)
+            name = among(sequence.claims.claim(number), self.classes or ())
             is_of_class = table.classes == number
             if name == DROP:
                 kept[is_of_class] = False

@@ -16,7 +16,7 @@ from lbt_harness import limits
 from lbt_harness.contracts import Array, Table, Tracks
 from lbt_harness.errors import InputError
 from lbt_harness.formats.classed import with_unique_ids
-from lbt_harness.formats.text import read_text
+from lbt_harness.formats.text import read_start, read_text
 
 CATEGORIES = {
     1: "pedestrian",
@@ -133,7 +133,7 @@ class Video:
     def _known(self, table: Table) -> Table:
         unknown = self._unknown_categories()[:5]
         notes = tuple(f"'{category}' is none of BDD100K's categories, and is left out" for category in unknown)
-        return replace(table, notes=notes)[table.classes != _UNKNOWN]
+        return replace(table, notes=notes, class_names=CATEGORIES)[table.classes != _UNKNOWN]
 
     def _unique(self, table: Table) -> Table:
         table = with_unique_ids(table)
@@ -147,7 +147,7 @@ def is_bdd100k(path: Path) -> bool:
     """Whether it is JSON with the keys of a frame of a video."""
     if path.suffix.lower() != ".json" or not path.is_file():
         return False
-    return bool(re.search(r'"(videoName|video_name|frameIndex|box2d)"', read_text(path)))
+    return bool(re.search(r'"(videoName|video_name|frameIndex|box2d)"', read_start(path)))
 
 
 def read_videos(path: Path) -> dict[str, Video]:

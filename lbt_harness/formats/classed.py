@@ -1,12 +1,25 @@
 """What the benchmarks' readers share. They score each class apart, so two classes may use the same ids."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
 from lbt_harness.contracts import Array, Table, Tracks
+from lbt_harness.errors import InputError
 from lbt_harness.formats import mot
-from lbt_harness.formats.text import Numbers
+from lbt_harness.formats.rows import Numbers
+from lbt_harness.formats.spellings import names_a_box
+from lbt_harness.formats.text import read_numbers
+
+
+def plain_rows(path: Path, columns: int) -> Numbers | None:
+    """None unless the file is numbers in unnamed columns. Another reader may know it, or will say what is wrong."""
+    try:
+        numbers = read_numbers(path, columns)
+    except InputError:
+        return None
+    return None if numbers.layout or names_a_box(numbers.header) else numbers
 
 
 def classed_table(numbers: Numbers, extent: mot.Extent, **cues: Array) -> Table:

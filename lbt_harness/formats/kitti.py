@@ -8,10 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from lbt_harness.contracts import Array, Table
+from lbt_harness.errors import InputError
 from lbt_harness.formats import mot
 from lbt_harness.formats.classed import classed_table
-from lbt_harness.formats.delimited import fail, parse_numbers, tidied
-from lbt_harness.formats.text import Numbers, read_text
+from lbt_harness.formats.rows import Numbers
+from lbt_harness.formats.text import numbers_in, read_start, read_text
 
 CAR = 1
 VAN = 2
@@ -34,82 +35,75 @@ _NUMBERS = {name.lower(): number for number, name in TYPES.items()} | {"person_s
 """The tracking labels write `Person` for someone who sits. TrackEval passes over the other benchmarks' word for it."""
 DETECTED_TYPES = _NUMBERS | {"person": PEDESTRIAN, "sitting person": SITTING_PERSON}
 """A detector's `person` is a pedestrian."""
+CLASS_NAMES = {number: name.lower() for number, name in TYPES.items()} | {SITTING_PERSON: "sitting person"}
 
 _TYPE = 2
 _SCORE = 17
-_ROW_START = re.compile(r"""[\s"]*-?\d[\d.]*"?(?P<separator>[ \t,;|]+)"?-?\d[\d.]*"?[ \t,;|]+"?[A-Za-z]""")
+_UP_TO_TYPE = re.compile(r"""(?<![^\r\n])([ \t]*(?:"?-?\d[\d.e+]*"?[ \t,;|]+){2})"?([A-Za-z][\w-]*)"?""")
+"""A row's frame and id, and then its type."""
 
 
 def is_kitti(path: Path) -> bool:
     """Whether its rows begin with two numbers and a word, and are as long as KITTI's."""
-    lines = read_text(path).splitlines()[:10]
-    return any(_ROW_START.match(line) and len(re.split(r"[\s,;|]+", line.strip())) >= 17 for line in lines)
+    rows = [line for line in read_start(path).splitlines() if _UP_TO_TYPE.match(line)]
+    return bool(rows) and len(re.findall(r"[^\s,;|]+", rows[0])) >= _SCORE
 
 
 def read_labels(path: Path, extent: mot.Extent) -> Table:
     """With the cues `truncation` and `occlusion`, in whole levels as TrackEval reads them."""
-    numbers, unknown = _read(path, _NUMBERS)
-    for word, line in unknown.items():
-        fail(path, line, f"'{word}' is none of KITTI's types, which are {', '.join(TYPES.values())}")
+    numbers, words = _read(path)
+    for place, word in enumerate(words):
+        if word not in _NUMBERS:
+            cause = f"'{word[:40]}' is none of KITTI's types, which are {', '.join(TYPES.values())}"
+            numbers.refuse(numbers.values[:, _TYPE] == place, cause)
     levels = np.trunc(numbers.values[:, 3:5])
-    table = _table(numbers, extent, truncation=levels[:, 0], occlusion=levels[:, 1])
+    table = _table(numbers, words, _NUMBERS, extent, truncation=levels[:, 0], occlusion=levels[:, 1])
     is_labelled = (table.ids >= 0) | (table.classes == DONT_CARE)
     return replace(table, scores=np.ones(len(table)))[is_labelled]
 
 
 def read_detections(path: Path, extent: mot.Extent) -> Table:
-    numbers, unknown = _read(path, DETECTED_TYPES)
+    numbers, words = _read(path)
     numbers.values[:, 1] = -1
-    return _noting(_table(numbers, extent), unknown)
+    return _table(numbers, words, DETECTED_TYPES, extent)
 
 
 def read_results(path: Path, extent: mot.Extent) -> Table:
-    numbers, unknown = _read(path, _NUMBERS)
-    table = _noting(_table(numbers, extent), unknown)
-    if SITTING_PERSON in table.classes and PEDESTRIAN not in table.classes:
+    numbers, words = _read(path)
+    table = _table(numbers, words, _NUMBERS, extent)
+    if "person" in words and "pedestrian" not in words:
         table.notes += ("KITTI's 'Person' is someone who sits, and is not scored as a 'Pedestrian'",)
+    if len(table) and (table.ids < 0).all():
+        raise InputError(f"{path}: the boxes have no track ids; to track them, pass --detector public:file=PATH to run")
     return table[table.ids >= 0]
 
 
-def _noting(table: Table, unknown: Mapping[str, int]) -> Table:
-    notes = (f"'{word[:40]}' is none of KITTI's types, and is read as 'Misc'" for word in list(unknown)[:5])
-    return replace(table, notes=tuple(notes))
+def _read(path: Path) -> tuple[Numbers, list[str]]:
+    """The file's columns, and its types in lower case. The column of types holds their places in that list."""
+    places: dict[str, int] = {}
+
+    def numbered(start: re.Match[str]) -> str:
+        return f"{start[1]}{places.setdefault(start[2].lower(), len(places))}"
+
+    text, rows = _UP_TO_TYPE.subn(numbered, read_text(path))
+    numbers = numbers_in(text, path, _SCORE)
+    if len(numbers.values) != rows:
+        raise InputError(f"{path}: some rows have no type, such as Car, in column 3")
+    if numbers.values.shape[1] > _SCORE + 1:
+        numbers.refuse(np.True_, f"{numbers.values.shape[1]} columns, where KITTI has 17 or 18")
+    return numbers, list(places)
 
 
-def _read(path: Path, classes: Mapping[str, int]) -> tuple[Numbers, dict[str, int]]:
-    """The file's columns with numbers for the types, and the first line of each word that is not in `classes`."""
-    lines = read_text(path).splitlines()
-    filled = [index for index, line in enumerate(lines) if line.strip(' \t,;|"\x1a') and not line.startswith("#")]
-    if not filled:
-        return Numbers(path, np.empty((0, _SCORE)), np.empty(0, np.int64), []), {}
-    start = _ROW_START.match(lines[filled[0]])
-    separator = None
-    if start:
-        separator = start["separator"].strip() or None
-
-    unknown: dict[str, int] = {}
-    rows = []
-    for index, row in zip(filled, tidied([lines[index] for index in filled], separator), strict=True):
-        fields = row.split(separator, _TYPE + 1)
-        if len(fields) <= _TYPE + 1:
-            fail(path, index + 1, f"expected KITTI's 17 or 18 columns, found {row[:40]!r}")
-        word = fields[_TYPE].strip(' "').lower()
-        if word not in classes:
-            unknown.setdefault(word, index + 1)
-        fields[_TYPE] = str(classes.get(word, MISC))
-        rows.append((separator or " ").join(fields))
-    line_numbers = np.array(filled) + 1
-    values = parse_numbers(path, rows, line_numbers, separator, width=None)
-    if values.shape[1] not in (_SCORE, _SCORE + 1):
-        fail(path, line_numbers[0], f"expected KITTI's 17 or 18 columns, found {values.shape[1]}")
-    return Numbers(path, values, line_numbers, [], separator, rows=rows), unknown
-
-
-def _table(numbers: Numbers, extent: mot.Extent, **cues: Array) -> Table:
+def _table(numbers: Numbers, words: list[str], classes: Mapping[str, int], extent: mot.Extent, **cues: Array) -> Table:
     values = numbers.values
     scores = values[:, _SCORE] if values.shape[1] > _SCORE else np.ones(len(values))
-    columns = np.column_stack([values[:, :2], values[:, 6:10], scores, values[:, _TYPE]])
-    return classed_table(replace(numbers, values=columns), extent, **cues)
+    class_of_word = np.array([classes.get(word, MISC) for word in words])
+    types = class_of_word[values[:, _TYPE].astype(int)]
+    columns = np.column_stack([values[:, :2], values[:, 6:10], scores, types])
+    table = classed_table(replace(numbers, values=columns, header=[], layout=None), extent, **cues)
+    unknown = [word[:40] for word in words if word not in classes]
+    notes = tuple(f"'{word}' is none of KITTI's types, and is read as 'Misc'" for word in unknown[:5])
+    return replace(table, notes=notes, class_names=CLASS_NAMES)
 
 
 def results_text(table: Table) -> str:

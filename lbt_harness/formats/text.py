@@ -41,6 +41,15 @@ def read_text(path: Path, limit: int = limits.FILE_BYTES) -> str:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
 
 
+def read_start(path: Path) -> str:
+    """Enough of a file to tell its format by."""
+    try:
+        with path.open("rb") as file:
+            return decoded(file.read(65_536))
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+
+
 def decoded(data: bytes) -> str:
     return data.decode(json.detect_encoding(data), "replace")
 

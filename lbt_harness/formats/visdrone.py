@@ -6,9 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from lbt_harness.contracts import Table
-from lbt_harness.errors import InputError
 from lbt_harness.formats import mot
-from lbt_harness.formats.classed import classed_table
+from lbt_harness.formats.classed import classed_table, plain_rows
 from lbt_harness.formats.layouts import are_classes
 from lbt_harness.formats.text import Numbers, read_numbers
 
@@ -24,7 +23,7 @@ CATEGORIES = {
     9: "bus",
     10: "motor",
 }
-NUMBERS = {name: number for number, name in CATEGORIES.items()} | {"person": 1, "motorcycle": 10}
+NUMBERS = {name: number for number, name in CATEGORIES.items()}
 REGIONS = (0, 11)
 """The categories `ignored region` and `others`."""
 _CATEGORY = 7
@@ -42,12 +41,11 @@ def read_labels(path: Path, extent: mot.Extent) -> Table:
 
 def read_results(path: Path, extent: mot.Extent) -> Table | None:
     """None unless column 8 holds categories, whatever follows it."""
-    try:
-        numbers = read_numbers(path, _CATEGORY + 1)
-    except InputError:  # Another reader may know it, or will say what is wrong.
+    numbers = plain_rows(path, _CATEGORY + 1)
+    if numbers is None:
         return None
     categories = numbers.values[:, _CATEGORY]
-    if numbers.header or not are_classes(categories) or (categories < 0).all():
+    if not are_classes(categories) or (categories < 0).all():
         return None
     table = _table(numbers, extent)
     return table[table.ids >= 0]
@@ -56,7 +54,7 @@ def read_results(path: Path, extent: mot.Extent) -> Table | None:
 def _table(numbers: Numbers, extent: mot.Extent) -> Table:
     columns = numbers.values[:, : _CATEGORY + 1].copy()
     columns[:, 4:6] += columns[:, 2:4]
-    return classed_table(replace(numbers, values=columns, header=[]), extent)
+    return classed_table(replace(numbers, values=columns, header=[], layout=None), extent)
 
 
 def results_text(table: Table) -> str:

@@ -104,6 +104,9 @@ class Labelled(Sequence):
     def results(self, file: Path, first_frame: int | None = None) -> Table | None:
         return self.labels.results(file, first_frame)
 
+    def detections_in(self, file: Path, first_frame: int | None = None) -> Table | None:
+        return self.labels.detections_in(file, first_frame)
+
     def files(self) -> list[Path]:
         return [*self.source.files(), *self.labels.files()]
 

@@ -15,8 +15,8 @@ from lbt_harness.formats.box_files import FORMATS
 from lbt_harness.formats.boxes import BoxForm
 from lbt_harness.formats.class_names import renumbered
 from lbt_harness.formats.lookup import boxes_for, file_for, is_for, opened
+from lbt_harness.formats.own_layout import as_stated
 from lbt_harness.scoring.options import ScoreOptions
-from lbt_harness.scoring.own_layout import read_own_layout
 from lbt_harness.scoring.saved import SavedRun, SavedSequence
 from lbt_harness.setup.options import Spec
 from lbt_harness.setup.registry import Registry
@@ -81,7 +81,7 @@ def load_results(
     tracked = saved.sequence(rows, sequence.name) if saved and isinstance(rows, Path) else None
     if saved and isinstance(rows, Table):
         tracked = SavedSequence(saved.settings, saved.sequences[sequence.name])
-    own = read_own_layout(rows, sequence, options) if isinstance(rows, Path) and rows.is_file() else None
+    own = _in_own_layout(rows, sequence, options) if isinstance(rows, Path) and rows.is_file() else None
     if own is not None:
         table = own
     elif isinstance(rows, Table):
@@ -97,7 +97,7 @@ def load_results(
 
     if not sequence.length_source and not options.split:  # Results past the last label are false.
         sequence.length = max(sequence.length, int(table.frames.max(initial=0)) + 1)
-    class_names = table.class_names if own is None else dict(sequence.class_names)
+    class_names = table.class_names
     if tracked:
         options = options.model_copy(update={"class_map": tracked.class_map(options)})
         class_names = tracked.class_names(sequence, options.class_map)
@@ -171,6 +171,11 @@ def _only(sequences: list[Sequence]) -> Sequence:
             f"the ground truth holds {len(sequences)} sequences; give a folder of results, or a --sequence"
         )
     return sequences[0]
+
+
+def _in_own_layout(file: Path, sequence: Sequence, options: ScoreOptions) -> Table | None:
+    table = sequence.results(file, options.first_frame)
+    return None if table is None else as_stated(table, BoxForm(options.boxes, options.scale), file)
 
 
 def _read(path: Path, sequence: Sequence, truth: Truth, options: ScoreOptions, tracked: SavedSequence | None) -> Table:

@@ -158,6 +158,12 @@ class Bdd100kSequence(BenchmarkSequence):
             return None
         return self._placed(video.results(), file, first_frame)
 
+    def detections_in(self, file: Path, first_frame: int | None = None) -> lbt.Table | None:
+        video = self._video_in(file)
+        if video is None:
+            return None
+        return self._placed(video.detections(), file, first_frame)
+
     def _video_in(self, file: Path) -> bdd100k.Video | None:
         """By name. A file with one video needs none, if it is named for this sequence or there is no other."""
         videos = self._reader.videos(file)

@@ -24,10 +24,7 @@ EPSILON = np.finfo(float).eps
 DISTRACTOR_OF = {CAR: VAN, PEDESTRIAN: SITTING_PERSON}
 BUS = 10
 """KITTI has no such type. It is named so that a detector's buses are not taken for cars."""
-CLASS_NAMES = {number: name.lower() for number, name in kitti.TYPES.items()} | {
-    SITTING_PERSON: "sitting person",
-    BUS: "bus",
-}
+CLASS_NAMES = kitti.CLASS_NAMES | {BUS: "bus"}
 PARTS = ("label_02", "det_02", "image_02")
 
 
@@ -163,6 +160,11 @@ class KittiSequence(BenchmarkSequence):
         if not kitti.is_kitti(file):
             return None
         return kitti.read_results(file, self.results_extent(first_frame))
+
+    def detections_in(self, file: Path, first_frame: int | None = None) -> lbt.Table | None:
+        if not kitti.is_kitti(file):
+            return None
+        return kitti.read_detections(file, self.results_extent(first_frame))
 
     def files(self) -> list[Path]:
         seqmap = [self.seqmap] if self.seqmap else []

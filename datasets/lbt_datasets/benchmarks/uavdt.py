@@ -14,6 +14,7 @@ from lbt_datasets.images import LabelledOptions
 from lbt_harness.contracts import Comparison
 from lbt_harness.contracts.regions import strictly_inside
 from lbt_harness.formats import mot
+from lbt_harness.formats.classed import plain_rows
 from lbt_harness.formats.folders import child, children
 from lbt_harness.formats.text import read_numbers
 
@@ -115,14 +116,11 @@ class UavdtSequence(BenchmarkSequence):
 
     def results(self, file: Path, first_frame: int | None = None) -> lbt.Table | None:
         """In the toolkit's nine columns, the eighth says whether the object is in view, and is no class."""
-        try:
-            numbers = read_numbers(file, _COLUMNS)
-        except lbt.InputError:  # Another reader may know it, or will say what is wrong.
-            return None
-        if numbers.header or numbers.values.shape[1] != _COLUMNS:
+        numbers = plain_rows(file, _COLUMNS)
+        if numbers is None or numbers.values.shape[1] != _COLUMNS:
             return None
         extent = self.results_extent(first_frame)
-        return mot.results_from(mot.checked(replace(numbers, values=numbers.values[:, :7]), extent), extent)
+        return mot.results_from(mot.checked(replace(numbers, values=numbers.values[:, :7], header=[]), extent), extent)
 
     def files(self) -> list[Path]:
         others = [_beside(self.labels, "ignore"), _beside(self.labels, "whole")] if self.labels else []

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lbt_harness.contracts import NO_CLASS, Array, Sequence
+from lbt_harness.formats.synonyms import among
 from lbt_harness.storage.records.scores import ClassEvidence
 
 NONE = "none"
@@ -46,7 +47,8 @@ class Claims:
         if number == NO_CLASS:
             return NONE
         if number in self.names:  # A name says nothing of ground truth that has only numbers.
-            return self.called(number) if self.sequence.class_names else NONE
+            true_names = [name.lower() for name in self.sequence.class_names.values()]
+            return among(self.called(number), true_names) if true_names else NONE
         name = truth_name(self.sequence, number)
         is_given_to_another = name in self.targets()
         return f"unmapped {number}" if is_given_to_another else name

@@ -1,28 +1,12 @@
 """Which of a model's labels are reported, and under what ids and names."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import lbt_harness as lbt
 from lbt_harness.errors import suggest
+from lbt_harness.formats.synonyms import meaning, spelling
 
-SYNONYMS = {
-    "person": ("pedestrian", "people", "human", "persons", "pedestrians"),
-    "bicycle": ("bike",),
-    "car": ("automobile",),
-    "motorcycle": ("motorbike", "motor"),
-    "truck": ("lorry",),
-    "airplane": ("aeroplane", "plane"),
-    "couch": ("sofa",),
-    "tv": ("tvmonitor", "television"),
-    "sportsball": ("ball",),
-    "cellphone": ("mobilephone",),
-    "donut": ("doughnut",),
-    "hairdrier": ("hairdryer",),
-}
-"""COCO's names, each with what other data sets call the same class."""
-USUAL_NAME = {synonym: name for name, synonyms in SYNONYMS.items() for synonym in synonyms}
 COVERS = {"vehicle": ("car", "van", "bus", "truck"), "car": ("van", "bus", "truck")}
 """The labels that a broad class takes in, unless they are classes of their own."""
 ROAD_USERS = ("person", "rider", "cyclist", "bicycle", "car", "motorcycle", "van", "bus", "truck", "vehicle")
@@ -66,7 +50,7 @@ def choose(labels: Mapping[int, str], asked: Sequence[str], scored: Mapping[int,
         return classes
     if asked:
         return _by_name(labels, asked)
-    meanings = [_meaning(name) for name in labels.values()]
+    meanings = [meaning(name) for name in labels.values()]
     road_users = [name for name in ROAD_USERS if name in meanings]
     return _by_name(labels, road_users or list(dict.fromkeys(labels.values())))
 
@@ -87,9 +71,9 @@ def _as_scored(labels: Mapping[int, str], asked: list[str], scored: Mapping[int,
 
 def _by_name(labels: Mapping[int, str], asked: list[str]) -> Classes:
     """Each class takes the id of its first label in the model."""
-    meanings = {_meaning(name) for name in labels.values()}
+    meanings = {meaning(name) for name in labels.values()}
     places = dict(enumerate(asked))
-    broad = {place: name for place, name in places.items() if _meaning(name) not in meanings}
+    broad = {place: name for place, name in places.items() if meaning(name) not in meanings}
     assigned = _assign(labels, places, broad)
     names: dict[int, str] = {}
     ids: dict[int, int] = {}
@@ -107,23 +91,13 @@ def _by_name(labels: Mapping[int, str], asked: list[str]) -> Classes:
 def _assign(labels: Mapping[int, str], classes: Mapping[int, str], broad: Mapping[int, str]) -> dict[int, int]:
     """Each label's class: the first of the same name, or else of the same meaning, or else of `broad` to cover it."""
     assigned: dict[int, int] = {}
-    for form in (str.lower, _spelling, _meaning):
+    for form in (str.lower, spelling, meaning):
         keys = {form(name): key for key, name in reversed(list(classes.items()))}
         for label, name in labels.items():
             if form(name) in keys:
                 assigned.setdefault(label, keys[form(name)])
     for key, broad_name in broad.items():
         for label, name in labels.items():
-            if _meaning(name) in COVERS.get(_meaning(broad_name), ()):
+            if meaning(name) in COVERS.get(meaning(broad_name), ()):
                 assigned.setdefault(label, key)
     return assigned
-
-
-def _spelling(name: str) -> str:
-    """The same for `dining table`, `Dining_Table` and `diningtable`."""
-    return re.sub(r"[\s_-]", "", name.lower())
-
-
-def _meaning(name: str) -> str:
-    spelling = _spelling(name)
-    return USUAL_NAME.get(spelling, spelling)

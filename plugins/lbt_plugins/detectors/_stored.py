@@ -11,6 +11,7 @@ from lbt_harness import limits
 from lbt_harness.formats import mot
 from lbt_harness.formats.boxes import BoxForm, Layout, Scale
 from lbt_harness.formats.lookup import boxes_for
+from lbt_harness.formats.own_layout import as_stated, own_file
 
 
 class FileOptions(lbt.Options):
@@ -74,7 +75,11 @@ def _from_path(path: Path, sequence: lbt.Sequence, options: FileOptions) -> lbt.
         size=sequence.size,
         boxes=BoxForm(options.boxes, options.scale, prefix),
     )
-    table = boxes_for(path, sequence, "detections", sequence.chosen).detections(extent, sequence)
+    file = own_file(path, sequence)
+    if file and (own := sequence.detections_in(file, options.first_frame)) is not None:
+        table = as_stated(own, extent.boxes, file)
+    else:
+        table = boxes_for(path, sequence, "detections", sequence.chosen).detections(extent, sequence)
     notes = table.notes
     if len(table) and table.frames[-1] >= sequence.length:
         notes += (f"they run to frame {table.frames[-1] + 1}, and are tracked to the last, {sequence.length}",)

@@ -12,6 +12,7 @@ from lbt_harness.contracts import NO_CLASS
 from lbt_harness.formats import mot
 from lbt_harness.formats.class_names import renumbered
 from lbt_harness.formats.lookup import boxes_for
+from lbt_harness.formats.own_layout import own_file
 
 FROM_ONE = "files with 1 added to their frames"
 
@@ -68,6 +69,9 @@ class Stored(lbt.Tracker):
 
 def _read(folder: Path, sequence: lbt.Sequence, extent: mot.Extent) -> lbt.Table:
     """Classes that the file names get the ground truth's numbers, or none if that has no names."""
+    path = own_file(folder, sequence)
+    if path and (own := sequence.results(path)) is not None:
+        return own
     file = boxes_for(folder, sequence, "results", sequence.chosen)
     table = file.results(extent, sequence)
     if file.path.is_dir():
