@@ -127,6 +127,15 @@ def test_faulty_results_are_named(old, new, said):
     assert said in refused("score", "bdd100k", "trackers/mine")
 
 
+def test_another_word_for_a_category_stops_until_it_is_mapped():
+    write_videos(0)
+    expected = trackevals()
+    for file in Path("trackers/mine/data").iterdir():
+        file.write_text(file.read_text().replace('"rider"', '"Cyclist"'))
+    assert "cyclist=" in refused("score", "bdd100k", "trackers/mine")
+    assert_classes(lbt.score("bdd100k", "trackers/mine", class_map="cyclist=rider"), expected)
+
+
 def test_files_in_its_layout_serve_as_stored_results_and_as_detections():
     write_videos(0)
     assert_classes(lbt.run("bdd100k", tracker="stored:folder=trackers/mine"), trackevals())

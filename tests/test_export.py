@@ -194,3 +194,12 @@ def test_a_runs_own_boxes_are_never_taken_for_corners():
     expected = write_rows("run/data/walk.txt", rows).read_text()
     lbt.export("run", out="a.zip")
     assert packed()["walk.txt"] == expected
+
+
+def test_sportsmot_goes_at_the_top_and_its_test_sequences_are_counted():
+    names = ["v_-9kabh1K8UA_c008", "v_1UDUODIBSsc_c001"]
+    said = cli("export", tracked("test", names), "--out", "a.zip").stderr
+    assert packed().keys() == {f"{name}.txt" for name in names}
+    assert "wants its 150 test sequences and no others, and the zip has 2" in said
+    result = lbt.run(sequence(f"train/{names[0]}"), tracker="sort")
+    assert result["config"]["sequences"][names[0]]["protocol"]["name"] == "SportsMOT"

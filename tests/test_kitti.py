@@ -202,10 +202,12 @@ def test_files_in_its_layout_serve_as_stored_results_and_as_detections_from_anyw
 
 def test_cocos_names_in_a_csv_meet_its_classes():
     write("labels/0000.txt", three_objects())
-    names = {0: "car", 1: "truck", 2: "person"}
+    names = {0: "car", 1: "dog", 2: "person"}
     rows = "".join(",".join(map(str, row[:7])) + f",{names[row[1]]}\n" for row in mot_rows([0, 0, 0]))
     write("results/0000.csv", "frame,id,left,top,width,height,score,class\n" + rows)
-    assert counts(lbt.score("labels", "results")) == {"car": (30, 0, 0), "pedestrian": (30, 0, 0)}
+    result = lbt.score("labels", "results")
+    assert counts(result) == {"car": (30, 0, 0), "pedestrian": (30, 0, 0)}
+    assert result["config"]["sequences"]["0000"]["notes"][-1].endswith("are passed over: dog")
 
 
 @pytest.mark.parametrize(

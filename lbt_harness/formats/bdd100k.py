@@ -15,7 +15,7 @@ from typing_extensions import TypedDict
 from lbt_harness import limits
 from lbt_harness.contracts import Array, Table, Tracks
 from lbt_harness.errors import InputError
-from lbt_harness.formats.classed import with_unique_ids
+from lbt_harness.formats.classed import foreign_classes, with_unique_ids
 from lbt_harness.formats.text import read_start, read_text
 
 CATEGORIES = {
@@ -35,7 +35,6 @@ CROWD = 12
 """The class of a box around a crowd, whatever its category."""
 _EARLIER_NAMES = {"person": 1, "van": 4, "caravan": 4, "motor": 10, "bike": 11}
 NUMBERS = {name: number for number, name in CATEGORIES.items()} | _EARLIER_NAMES
-_UNKNOWN = 0
 _IMAGE_NAME = re.compile(r"(.*/)?(?P<video>.+)-(?P<number>\d{7})\.\w+")
 
 _Coordinate = Annotated[float, Field(ge=-limits.COORDINATE, le=limits.COORDINATE)]
@@ -86,19 +85,21 @@ class Video:
 
     def truth(self) -> Table:
         table = self._table(has_ids=True)
-        for category in self._unknown_categories():
-            raise InputError(f"{self.path}: '{category}' is none of BDD100K's {', '.join(CATEGORIES.values())}")
+        for number, category in table.class_names.items():
+            if number not in CATEGORIES:
+                known = ", ".join(CATEGORIES.values())
+                raise InputError(f"{self.path}: '{category[:40]}' is none of BDD100K's categories, which are {known}")
         is_crowd = np.array([(label.get("attributes") or {}).get("crowd", False) for label in self._rows()], bool)
         table.classes[is_crowd] = CROWD
         table.ids[is_crowd] = -1
         return self._unique(replace(table, scores=np.ones(len(table))))
 
     def results(self) -> Table:
-        table = self._known(self._table(has_ids=True))
+        table = self._table(has_ids=True)
         return self._unique(table[table.ids >= 0])
 
     def detections(self) -> Table:
-        return self._known(self._table(has_ids=False))
+        return self._table(has_ids=False)
 
     def _rows(self) -> list[_Label]:
         return [label for index in sorted(self.labels) for label in self.labels[index]]
@@ -111,8 +112,11 @@ class Video:
         corners = (row["box2d"] for row in rows)
         boxes = [(box["x1"], box["y1"], box["x2"], box["y2"]) for box in corners]
         scores = [1.0 if (score := row.get("score")) is None else score for row in rows]
-        classes = [NUMBERS.get(row["category"].lower(), _UNKNOWN) for row in rows]
-        return Table.of(frames, Tracks.of(ids, boxes, scores, classes))
+        words = [row["category"].strip().lower() for row in rows]
+        foreign = foreign_classes(words, NUMBERS)
+        classes = [NUMBERS.get(word) or foreign[word] for word in words]
+        table = Table.of(frames, Tracks.of(ids, boxes, scores, classes))
+        return replace(table, class_names=CATEGORIES | {number: word for word, number in foreign.items()})
 
     def _ids(self, rows: list[_Label]) -> Array:
         """Plain integers are kept, and any other ids are numbered in their order."""
@@ -125,15 +129,6 @@ class Video:
         else:
             numbers = {word: number for number, word in enumerate(distinct, 1)}
         return np.array([numbers[word] for word in words], np.int64)
-
-    def _unknown_categories(self) -> list[str]:
-        categories = dict.fromkeys(label["category"] for labels in self.labels.values() for label in labels)
-        return [category[:40] for category in categories if category.lower() not in NUMBERS]
-
-    def _known(self, table: Table) -> Table:
-        unknown = self._unknown_categories()[:5]
-        notes = tuple(f"'{category}' is none of BDD100K's categories, and is left out" for category in unknown)
-        return replace(table, notes=notes, class_names=CATEGORIES)[table.classes != _UNKNOWN]
 
     def _unique(self, table: Table) -> Table:
         table = with_unique_ids(table)

@@ -1,5 +1,6 @@
 """What the benchmarks' readers share. They score each class apart, so two classes may use the same ids."""
 
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,6 +12,14 @@ from lbt_harness.formats import mot
 from lbt_harness.formats.rows import Numbers
 from lbt_harness.formats.spellings import names_a_box
 from lbt_harness.formats.text import read_numbers
+
+FIRST_FOREIGN_CLASS = 100
+
+
+def foreign_classes(words: Iterable[str], known: Collection[str]) -> dict[str, int]:
+    """A number for each word that the benchmark has no class for, so that it can be checked and mapped by its name."""
+    foreign = sorted(set(words).difference(known))
+    return {word: number for number, word in enumerate(foreign, FIRST_FOREIGN_CLASS)}
 
 
 def plain_rows(path: Path, columns: int) -> Numbers | None:

@@ -10,7 +10,7 @@ import numpy as np
 from lbt_harness.contracts import Array, Table
 from lbt_harness.errors import InputError
 from lbt_harness.formats import mot
-from lbt_harness.formats.classed import classed_table
+from lbt_harness.formats.classed import classed_table, foreign_classes
 from lbt_harness.formats.rows import Numbers
 from lbt_harness.formats.text import numbers_in, read_start, read_text
 
@@ -39,7 +39,7 @@ CLASS_NAMES = {number: name.lower() for number, name in TYPES.items()} | {SITTIN
 
 _TYPE = 2
 _SCORE = 17
-_UP_TO_TYPE = re.compile(r"""(?<![^\r\n])([ \t]*(?:"?-?\d[\d.e+]*"?[ \t,;|]+){2})"?([A-Za-z][\w-]*)"?""")
+_UP_TO_TYPE = re.compile(r"""(?<![^\r\n])([ \t]*(?:"?-?\d[\d.e+]*"?[ \xa0\t,;|]+){2})"?([A-Za-z][\w-]*)"?""")
 """A row's frame and id, and then its type."""
 
 
@@ -97,13 +97,12 @@ def _read(path: Path) -> tuple[Numbers, list[str]]:
 def _table(numbers: Numbers, words: list[str], classes: Mapping[str, int], extent: mot.Extent, **cues: Array) -> Table:
     values = numbers.values
     scores = values[:, _SCORE] if values.shape[1] > _SCORE else np.ones(len(values))
-    class_of_word = np.array([classes.get(word, MISC) for word in words])
+    foreign = foreign_classes(words, classes)
+    class_of_word = np.array([classes.get(word) or foreign[word] for word in words])
     types = class_of_word[values[:, _TYPE].astype(int)]
     columns = np.column_stack([values[:, :2], values[:, 6:10], scores, types])
     table = classed_table(replace(numbers, values=columns, header=[], layout=None), extent, **cues)
-    unknown = [word[:40] for word in words if word not in classes]
-    notes = tuple(f"'{word}' is none of KITTI's types, and is read as 'Misc'" for word in unknown[:5])
-    return replace(table, notes=notes, class_names=CLASS_NAMES)
+    return replace(table, class_names=CLASS_NAMES | {number: word for word, number in foreign.items()})
 
 
 def results_text(table: Table) -> str:

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from lbt_harness.contracts import NO_CLASS, Array, Table, Truth
+from lbt_harness.formats.box_files import some_of
 from lbt_harness.scoring.by_class import matched_classes
 from lbt_harness.scoring.compared import Compared
 from lbt_harness.scoring.feed import evaluate
@@ -32,6 +33,7 @@ def score_by_class_rules(
     scored = in_true_numbers(results, claims, numbers)
     labelled = np.unique(truth.scored().classes)
     notes = claims.unreachable([name for name, number in numbers.items() if number in labelled], results.classes)
+    notes += _foreign_names(results, claims)
 
     overall = None
     removed: Counter[str] = Counter()
@@ -91,6 +93,16 @@ def in_true_numbers(results: Table, claims: Claims, numbers: dict[str, int]) -> 
         classes[claiming] = number
         kept |= claiming
     return replace(results, classes=classes)[kept]
+
+
+def _foreign_names(results: Table, claims: Claims) -> list[str]:
+    """A note for the results' named classes that the data set does not have, since one may be misspelt."""
+    known = {name.lower() for name in claims.sequence.class_names.values()} | {NONE}
+    named = [number for number in np.unique(results.classes).tolist() if number in claims.names]
+    foreign = sorted({claims.claim(number) for number in named} - known)
+    if not foreign:
+        return []
+    return [f"results of classes that the benchmark lacks are passed over: {some_of(foreign)}"]
 
 
 def _evidence(truth: Truth, results: Table, indices: Array, claims: Claims) -> list[ClassEvidence]:
