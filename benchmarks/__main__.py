@@ -15,6 +15,7 @@ import footage
 import gpu
 import pages
 import parts
+import tuning
 import verbs
 
 QUICK = [parts.association, parts.localizers, parts.readers, verbs.commands, verbs.studies, footage.video]
@@ -32,6 +33,9 @@ OTHERS = [
     appearance.appearance,
     appearance.colour_speed,
     classes.class_vote,
+    tuning.tuner,
+    tuning.transfer,
+    tuning.tuned,
     gpu.gpu_localizers,
     gpu.gpu_detectors,
     gpu.gpu_pipelines,
