@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 import accuracy
+import agreement
 import appearance
 import class_rules
 import classes
@@ -30,6 +31,8 @@ OTHERS = [
     accuracy.between,
     accuracy.extended,
     accuracy.joint,
+    agreement.agreement,
+    agreement.agreement_filmed,
     appearance.appearance,
     appearance.colour_speed,
     classes.class_vote,

@@ -36,6 +36,13 @@ def test_it_holds_what_the_result_files_hold_with_times_and_names():
     pandas.testing.assert_frame_equal(pandas.DataFrame(result.table), saved)
 
 
+def test_it_scores_as_the_run_did():
+    for name in ("a", "=b"):
+        sequence(f"data/{name}")
+    result = lbt.run("data", tracker="sort", out="out")
+    assert lbt.score("data", "out/tracks.csv")["sequences"] == result["sequences"]
+
+
 def test_times_are_the_videos_own():
     class Still(lbt.Detector):
         def detect(self, frames):

@@ -24,6 +24,8 @@ def show_report(study: StudyRecord) -> None:
         click.echo()
     for note in report.notes:
         click.secho(note, dim=True)
+    if report.command:
+        click.echo(f"\nTo run the cheapest setting:\n{report.command}")
 
 
 def _show_sheet(sheet: Sheet) -> None:

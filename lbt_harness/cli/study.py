@@ -27,6 +27,8 @@ MOST_FAILURES = 10
 def study(source: Path | None, as_json: bool, **chosen: Any) -> None:
     """Run a grid of trackers, detectors, localizers, d and frame rates on SOURCE, and write a report.
 
+    Without ground truth, it measures the cost of each setting and its agreement with the densest run.
+
     Repeat the command to resume, or widen the grid: only new cells run.
     """
     from lbt_harness import studies

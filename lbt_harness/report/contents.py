@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass, replace
 
+from lbt_harness.report import agreement
 from lbt_harness.report.findings import findings
 from lbt_harness.report.notes import study_notes
 from lbt_harness.report.results import Results
 from lbt_harness.report.sheets import sheets
 from lbt_harness.report.tables import Sheet
+from lbt_harness.storage.records.agreement import AgreementStudy
 
 
 @dataclass(frozen=True)
@@ -14,6 +16,8 @@ class Report:
     findings: list[str]
     sheets: list[Sheet]
     notes: list[str]
+    command: str | None = None
+    """The run that it recommends."""
 
     def without_repeats(self) -> "Report":
         """To be read from the top: no caption says again what the findings or the first caption have said."""
@@ -26,4 +30,9 @@ class Report:
 
 
 def report_of(results: Results) -> Report:
+    study = results.study
+    if isinstance(study, AgreementStudy):
+        cheapest = study.agreement.cheapest
+        command = cheapest.command if cheapest else None
+        return Report(agreement.findings(study), agreement.sheets(study), agreement.notes(study), command)
     return Report(findings(results), sheets(results), study_notes(results.study.all_runs, results.means))

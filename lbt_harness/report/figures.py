@@ -92,7 +92,7 @@ class _Drawing:
         runs = self.results.study.runs
         if any(row.axes.d for row in rows) and any(run.late_share for run in runs):
             caption = "Misses to expect from objects that appear between detections, whatever the localizer."
-            yield _picture("late", None, caption, _late(runs))
+            yield picture_of("late", None, caption, _late(runs))
 
     def _curves(self, rows: list[Row], axis: str, metrics: tuple[str, ...]) -> Iterator[Picture]:
         curves = Curves(curve_layout(rows, axis), self.styles, self.labels, self.measure)
@@ -123,14 +123,14 @@ class _Drawing:
 
     def _labelled(self, kind: str, metric: str | None, caption: str, figure: Figure) -> Picture:
         """The caption gains the labels that drawing has numbered."""
-        return _picture(kind, metric, f"{caption} {self.labels.key()}".strip(), figure)
+        return picture_of(kind, metric, f"{caption} {self.labels.key()}".strip(), figure)
 
 
 def _each_run(rows: list[Row]) -> str:
     return f"the first {MOST_BARS} runs" if len(rows) > MOST_BARS else "each run"
 
 
-def _picture(kind: str, metric: str | None, caption: str, figure: Figure) -> Picture:
+def picture_of(kind: str, metric: str | None, caption: str, figure: Figure) -> Picture:
     return Picture(kind, metric, caption, figure.get_figwidth(), _png(figure), _pdf(figure))
 
 

@@ -3,37 +3,36 @@
 import csv
 import html
 import io
-import re
+import textwrap
 from collections.abc import Iterable
 
+from lbt_harness.formats.spreadsheets import inert
 from lbt_harness.report.contents import Report
-from lbt_harness.report.rows import Row, Value
+from lbt_harness.report.rows import Value
 from lbt_harness.report.tables import Cell, Sheet
 
-_FORMULA = re.compile(r"\s*[=+\-@\t\r]")
 _MARKDOWN_ESCAPES = str.maketrans({letter: f"\\{letter}" for letter in "\\`*_[]|$~"})
 
 
-def to_csv(rows: list[Row]) -> str:
+def to_csv(rows: list[dict[str, Value]]) -> str:
     file = io.StringIO()
     writer = csv.writer(file, lineterminator="\n")
-    writer.writerow(rows[0].columns() if rows else ())
+    writer.writerow(rows[0] if rows else ())
     for row in rows:
-        writer.writerow(map(_csv_cell, row.columns().values()))
+        writer.writerow(map(_csv_cell, row.values()))
     return file.getvalue()
 
 
 def _csv_cell(value: Value) -> Value:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    if isinstance(value, str) and _FORMULA.match(value):
-        return f"'{value}"
-    return value
+    return inert(value) if isinstance(value, str) else value
 
 
 def to_markdown(report: Report) -> str:
     parts = [_markdown_list("Findings", report.findings), *map(_markdown_table, report.sheets)]
     if report.notes:
         parts.append(_markdown_list("Notes", report.notes))
+    if report.command:
+        parts.append(f"## To run the cheapest setting\n\n{textwrap.indent(report.command, '    ')}")
     return "\n\n".join(parts) + "\n"
 
 

@@ -11,7 +11,7 @@ from lbt_harness.storage.records.study import Axes
 
 def study_notes(runs: list[RunRecord], means: list[Row]) -> list[str]:
     """Each sentence once."""
-    return [*_speed_notes(means), *dict.fromkeys(_cue_notes(means)), *_recorded_notes(runs)]
+    return [*_speed_notes(means), *dict.fromkeys(_cue_notes(means)), *recorded_notes(runs)]
 
 
 def _speed_notes(rows: list[Row]) -> Iterator[str]:
@@ -27,7 +27,7 @@ def _cue_notes(rows: list[Row]) -> Iterator[str]:
             yield f"{row.axes.tracker}: {row.cues}."
 
 
-def _recorded_notes(runs: list[RunRecord]) -> Iterator[str]:
+def recorded_notes(runs: list[RunRecord]) -> Iterator[str]:
     """What the sequences' records say, with the runs and sequences that each sentence holds for."""
     cells: list[Position] = []
     cells_by_note: dict[str, list[Position]] = defaultdict(list)

@@ -13,6 +13,7 @@ _BY_METRIC = ("rate", "period", "threshold", "speed", "runs")
 _FIGURE_NAMES = (
     *_BY_METRIC,
     *(f"{name}-{metric}" for name in _BY_METRIC for metric in SHOWN_METRICS),
+    "agreement",
     "late",
     "stages",
 )

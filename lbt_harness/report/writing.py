@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING
 
 from lbt_harness.digests import digest, files_digest
 from lbt_harness.files import atomic
+from lbt_harness.report.agreement import long_table
 from lbt_harness.report.contents import Report, report_of
 from lbt_harness.report.latex import to_latex
 from lbt_harness.report.markup import to_csv, to_markdown
 from lbt_harness.report.results import Results
 from lbt_harness.report.rows import LEAD_METRIC, SHOWN_METRICS
 from lbt_harness.report.stamp import STAMP, Stamp
+from lbt_harness.storage.records.agreement import AgreementStudy
 from lbt_harness.storage.records.study import StudyRecord
 from lbt_harness.storage.results import Result, to_json, versions
 
@@ -26,7 +28,8 @@ def write_report(out: Path, result: Result[StudyRecord], toml: str) -> None:
     `toml` is the study file that reproduces the result.
     """
     json_text = to_json(result)
-    report_code = files_digest(sorted(Path(__file__).parent.glob("*.*")))
+    here = Path(__file__).parent
+    report_code = files_digest(sorted([*here.rglob("*.py"), *here.glob("*.html")]))
     key = digest([json_text, toml, report_code])
     earlier = Stamp.read(out)
     if earlier.is_whole and earlier.key == key and earlier.matches(out):
@@ -45,14 +48,20 @@ def write_report(out: Path, result: Result[StudyRecord], toml: str) -> None:
 
 def _files(study: StudyRecord, json_text: str, toml: str) -> dict[str, bytes]:
     """By their paths in the study's folder."""
+    from lbt_harness.report.agreement.figure import agreement_pictures
     from lbt_harness.report.figures import pictures
 
     results = Results(study)
     report = report_of(results)
-    drawn = pictures(results)
+    if isinstance(study, AgreementStudy):
+        drawn = agreement_pictures(study)
+        table = long_table(study.agreement)
+    else:
+        drawn = pictures(results)
+        table = [row.columns() for row in results.rows]
     texts = {
         "results.json": json_text,
-        "results.csv": to_csv(results.rows),
+        "results.csv": to_csv(table),
         "tables.md": to_markdown(report),
         "tables.tex": to_latex(report.sheets),
         "reproduce.toml": toml,

@@ -124,6 +124,20 @@ class Axes(Rates):
     ] = None
 
 
+class Unlabelled:
+    """For a study without ground truth."""
+
+    agreement: Annotated[
+        float | None,
+        Gt(1),
+        Le(100),
+        Flag("Find the cheapest setting with this agreement, in percent, and use no ground truth. Default: 80.", "A"),
+    ] = None
+    detector_seconds: Annotated[
+        float | None, Gt(0), Flag("For costs: the seconds a frame of a detector whose boxes are in a file.", "S")
+    ] = None
+
+
 class Tuning:
     """How `tune` and `study --tune` search."""
 
@@ -156,7 +170,7 @@ class RunOptions(Components, Processing, Data, Rate, Timeline, Fit):
     pass
 
 
-class StudyOptions(Axes, StudyBudget, Tuning, Processing, Data, Timeline, Fit):
+class StudyOptions(Axes, Unlabelled, StudyBudget, Tuning, Processing, Data, Timeline, Fit):
     pass
 
 

@@ -5,6 +5,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from lbt_harness.report.agreement import long_table
 from lbt_harness.report.comparisons import comparisons
 from lbt_harness.report.pr import pr_metrics
 from lbt_harness.report.rows import tidy
@@ -13,11 +14,12 @@ from lbt_harness.storage.outputs import claimed_folder
 from lbt_harness.storage.records.base import Json
 from lbt_harness.storage.records.study import FailedCell, StudyRecord
 from lbt_harness.storage.results import Result
+from lbt_harness.studies.agreement import add_densest_run, lacks_truth, measure_agreement
 from lbt_harness.studies.completing import Completed, complete
 from lbt_harness.studies.fitted import fitted_defaults
 from lbt_harness.studies.folder import require_own_folder
 from lbt_harness.studies.grid import Grid
-from lbt_harness.studies.messages import relaying
+from lbt_harness.studies.messages import Relay, relaying
 from lbt_harness.studies.plan import Plan, read_plan, to_toml
 from lbt_harness.studies.workers import Resources, Workers
 
@@ -53,6 +55,8 @@ def study(
     out = Path(out)
     with relaying() as relay:
         grid = Grid(plan)
+        if lacks_truth(grid):
+            return _without_truth(grid, out, overwrite, resources, relay)
         with claimed_folder(out):
             require_own_folder(out, grid, overwrite)
             with Workers([grid], out, resources, relay) as workers:
@@ -60,6 +64,20 @@ def study(
                 completed = complete(reported, workers, preload=("lbt_harness.report.figures",))
             completed = replace(completed, failures=failures + completed.failures)
             result = _reported(reported, out, completed, _reproducing(grid))
+    return result
+
+
+def _without_truth(grid: Grid, out: Path, overwrite: bool, resources: Resources, relay: Relay) -> StudyResult:
+    add_densest_run(grid)
+    with claimed_folder(out):
+        require_own_folder(out, grid, overwrite)
+        with Workers([grid], out, resources, relay) as workers:
+            completed = complete(grid, workers, preload=("lbt_harness.report.figures",))
+            record = measure_agreement(grid, completed, workers)
+        result = StudyResult(record)
+        result.table = long_table(record.agreement)
+        result.cells_run = completed.cells_run
+        write_report(out, result, _reproducing(grid))
     return result
 
 
