@@ -85,6 +85,22 @@ def test_a_doubtful_table_is_refused(text, cause):
     assert cause in str(error.value)
 
 
+@pytest.mark.parametrize(
+    ("header", "ends", "scores", "classes"),
+    [
+        ("active,class,name", ["0,4,Ann", "1,4,Bob"], [0, 1], ["4", "4"]),
+        ("conf,class,name", ["1,4,car", "1,5,bus"], [1, 1], ["car", "bus"]),
+        ("conf,class_id,class_name", ["1,0,car", "1,0,bus"], [1, 1], ["car", "bus"]),
+        ("occluded,label", ["0,car", "1,CAR"], [1, 1], ["car", "car"]),
+    ],
+)
+def test_the_columns_after_the_box(header, ends, scores, classes):
+    text = f"frame,id,x,y,w,h,{header}\n1,1,1,2,3,4,{ends[0]}\n1,2,1,2,3,4,{ends[1]}"
+    table = BoxFile(write("t.csv", text)).truth(mot.Extent())
+    assert table.scores.tolist() == scores
+    assert [table.class_names.get(label, str(label)) for label in table.classes.tolist()] == classes
+
+
 def sink(path, first_frame=1, tracked=True):
     import supervision as sv
 

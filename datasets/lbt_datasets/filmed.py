@@ -26,6 +26,7 @@ class FilmedSequence(MotSequence):
     ) -> None:
         super().__init__(name, folder, options, labels, reader)
         self.pictures = pictures
+        self._is_bare = False
         self.length_source = self.length_source or pictures.length_source
 
     @cached_property

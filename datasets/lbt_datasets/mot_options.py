@@ -1,11 +1,15 @@
 """The options of the data sets whose labels are a table of boxes, with no rules but MOTChallenge's."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
 from pydantic import Field
 
+import lbt_harness as lbt
 from lbt_datasets.images import LabelledOptions
+from lbt_datasets.mot_benchmarks import PROTOCOLS
 from lbt_datasets.video import VideoFile
 from lbt_harness import limits
 from lbt_harness.formats.boxes import Layout, Scale
@@ -43,3 +47,22 @@ class MotOptions(LabelledOptions):
 
     def video(self, path: Path) -> VideoFile:
         return VideoFile(path, self.square_pixels is not False, self.decode_all)
+
+    def rules(self, benchmark: str) -> lbt.Protocol:
+        """For a sequence that has the name of one of that `benchmark`."""
+        protocol = PROTOCOLS[benchmark if self.protocol == "auto" else self.protocol]
+        if self.classes:
+            protocol = replace(protocol, classes=self.classes)
+        if self.distractors is not None:
+            protocol = replace(protocol, distractors=self.distractors)
+        return replace(protocol, iou=self.iou)
+
+    def rules_for_classes(self, protocol: lbt.Protocol, labelled: lbt.Array) -> lbt.Protocol:
+        """`protocol`, with what depends on the classes that are `labelled`."""
+        is_classless = (labelled <= 0).all()
+        if is_classless and not self.classes:
+            return replace(protocol, classes=None, distractors=())
+        if protocol.classes is None and protocol.distractors:
+            other_classes = np.setdiff1d(labelled, protocol.distractors)
+            return replace(protocol, classes=tuple(other_classes.tolist()))
+        return protocol

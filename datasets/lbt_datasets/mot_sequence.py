@@ -1,14 +1,12 @@
-"""A sequence in MOTChallenge's folders, or a bare file of boxes; and one whose frames are a video."""
+"""A sequence in MOTChallenge's folders, or a bare file of boxes."""
 
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-import numpy as np
-
 import lbt_harness as lbt
 from lbt_datasets.images import LabelledImages
-from lbt_datasets.mot_benchmarks import PEDESTRIAN, PROTOCOLS, benchmark_of, video_of
+from lbt_datasets.mot_benchmarks import PEDESTRIAN, benchmark_of, video_of
 from lbt_datasets.mot_options import MotOptions
 from lbt_datasets.seqinfo import read_seqinfo
 from lbt_datasets.stored import detected_frames
@@ -66,7 +64,7 @@ class MotSequence(LabelledImages):
 
     @cached_property
     def _holds_detections(self) -> bool:
-        if not self._file or not self._is_bare or self.reader == "cvat":
+        if not self._file or not self._is_bare:
             return False
         return self._is_source_of_other_labels or (self.footage is None and not self._file.has_ids)
 
@@ -74,9 +72,7 @@ class MotSequence(LabelledImages):
     def _labels(self) -> BoxFile | None:
         return None if self._holds_detections else self._file
 
-    @property
     def names_images(self) -> bool:
-        """Whether its labels are for images by name, and not for frames by number."""
         return bool(self._file and self._file.names_images_of(self.footage))
 
     @cached_property
@@ -87,7 +83,7 @@ class MotSequence(LabelledImages):
     def size(self) -> tuple[int, int] | None:  # type: ignore[override]
         if self.footage and self.footage.size:
             return self.footage.size
-        if self._file and self.reader == "cvat":
+        if self._file and self._is_bare:
             return self._file.numbers.size
         return super().size
 
@@ -134,16 +130,7 @@ class MotSequence(LabelledImages):
 
     @cached_property
     def protocol(self) -> lbt.Protocol:
-        options = self.options
-        if options.protocol == "auto":
-            protocol = PROTOCOLS[benchmark_of(self.name, self.info.name)]
-        else:
-            protocol = PROTOCOLS[options.protocol]
-        if options.classes:
-            protocol = replace(protocol, classes=options.classes)
-        if options.distractors is not None:
-            protocol = replace(protocol, distractors=options.distractors)
-        return replace(protocol, iou=options.iou)
+        return self.options.rules(benchmark_of(self.name, self.info.name))
 
     @cached_property
     def class_names(self) -> dict[int, str]:  # type: ignore[override]
@@ -175,7 +162,9 @@ class MotSequence(LabelledImages):
         if table.class_names and self._listed:
             table = renumbered(table, self._listed)
         self._require_named_classes(table, labels)
-        return lbt.Truth(table, self._protocol_for(table), frames=labels.numbers.covered)
+        return lbt.Truth(
+            table, self.options.rules_for_classes(self.protocol, table.classes), frames=labels.numbers.covered
+        )
 
     def _require_same_size(self, labels: BoxFile) -> None:
         drawn_on = labels.numbers.size
@@ -186,17 +175,6 @@ class MotSequence(LabelledImages):
                 f"{size[0]}x{size[1]}; if it is the same footage, pass "
                 f"--dataset {self.reader}:truth_scale={size[0] / drawn_on[0]:.6g},{size[1] / drawn_on[1]:.6g}"
             )
-
-    def _protocol_for(self, table: lbt.Table) -> lbt.Protocol:
-        """The protocol, with what depends on the classes that the ground truth has."""
-        protocol = self.protocol
-        is_classless = (table.classes <= 0).all()
-        if is_classless and not self.options.classes:
-            return replace(protocol, classes=None, distractors=())
-        if protocol.classes is None and protocol.distractors:
-            other_classes = np.setdiff1d(table.classes, protocol.distractors)
-            return replace(protocol, classes=tuple(other_classes.tolist()))
-        return protocol
 
     def _require_named_classes(self, table: lbt.Table, labels: BoxFile) -> None:
         """Classes that count from 0 would each take the name of the one before."""

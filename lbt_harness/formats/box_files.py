@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from string import digits
+from unicodedata import normalize
 
 import numpy as np
 
@@ -102,7 +103,7 @@ class BoxFile:
 
 def _plain(name: str) -> str:
     """A table loses the spaces around a name, and its apostrophes, which spreadsheets put before text."""
-    return name.replace("'", "").strip()
+    return normalize("NFC", name).replace("'", "").strip()
 
 
 def _read_text(path: Path) -> dict[str, Numbers]:

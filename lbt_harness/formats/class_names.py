@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 
@@ -55,10 +56,11 @@ def numbered_classes(words: Sequence[str], given: Array | None = None) -> tuple[
     is that number, and the names take the next ones in alphabetical order.
     """
     distinct = list(dict.fromkeys(words))
-    spellings = {word.casefold(): word for word in reversed(distinct) if is_name(word)}
+    keys = {word: _clean(word).casefold() for word in distinct if is_name(word)}
+    spellings = {key: _clean(word) for word, key in reversed(keys.items())}
     if given is not None:
         pairs = set(zip(given.tolist(), words, strict=True))
-        named = {(number, word.casefold()) for number, word in pairs if is_name(word)}
+        named = {(number, keys[word]) for number, word in pairs if word in keys}
         names = {number: spellings[key] for number, key in sorted(named)}
         if len(named) == len(names) == len(spellings) and NO_CLASS not in names:
             return given, names
@@ -66,9 +68,13 @@ def numbered_classes(words: Sequence[str], given: Array | None = None) -> tuple[
     numbers = {word: int(found[1]) for word in distinct if (found := _NUMBER.fullmatch(word))}
     first_free = max(numbers.values(), default=0) + 1
     by_name = {key: number for number, key in enumerate(sorted(spellings), first_free)}
-    numbers |= {word: by_name[word.casefold()] for word in distinct if is_name(word)}
+    numbers |= {word: by_name[key] for word, key in keys.items()}
     classes = np.array([numbers.get(word, NO_CLASS) for word in words], np.int64)
     return classes, {number: spellings[key] for key, number in by_name.items()}
+
+
+def _clean(name: str) -> str:
+    return normalize("NFKC", name).strip("\0")
 
 
 def renumbered(table: Table, names: Mapping[int, str]) -> Table:

@@ -9,10 +9,10 @@ import numpy as np
 from lbt_harness.contracts import NO_CLASS
 from lbt_harness.errors import InputError
 from lbt_harness.formats.class_names import numbered_classes
+from lbt_harness.formats.folders import image_stem
 from lbt_harness.formats.layouts import SIZES
 from lbt_harness.formats.rows import Numbers
 from lbt_harness.formats.text import read_text
-from lbt_harness.formats.worded import image_stem
 
 _TRACK_KEYS = ("track_id", "tracking_id", "tracker_id", "instance_id")
 

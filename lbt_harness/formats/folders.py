@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Collection
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 from lbt_harness.errors import InputError
 from lbt_harness.files import file_name
@@ -47,6 +47,12 @@ def child(folder: Path | None, *names: str) -> Path | None:
             exact = folder / name
             return exact if exact.exists() else found[name.casefold()]
     return None
+
+
+def image_stem(name: str) -> str:
+    """An image's name without its folders, of any system, and without its suffix."""
+    path = PureWindowsPath(name)
+    return path.stem if path.suffix.lower() in IMAGE_SUFFIXES else path.name
 
 
 def table_file(folder: Path | None, stem: str) -> Path | None:

@@ -15,17 +15,18 @@ SPELLINGS: dict[Column, str] = {
     "bottom": r"(bb|bbox|box)?(bottom|y2|ymax|ybr)",
     "score": r"conf|confidence|score|flag|consider|notignored",
     "class": r"(class|category|label|cls)(id)?",
-    "visibility": r"vis|visibility",
+    "visibility": r"vis|visibility|occluded|occlusion",
 }
 """The names of each column, in lower case and with nothing but their letters and digits."""
 
 WORDS = {
     "sequence": r"(sequence|seq|video|clip)(name|id)?",
     "image": r"(image|img|file)(name|file|path)?",
-    "class name": r"(class|category|label|cls|object|obj)?(name|type)|species",
+    "class name": r"(class|category|label|cls)name|(object|obj)(class|type)|species",
+    "name": r"(object|obj)?name|type",
     "origin": r"origin",
 }
-"""The same for the columns that hold text."""
+"""The same for the columns that hold text. A mere name may be a class's, or an object's own."""
 
 _CENTRE = r"c[xy]|[xy]c|.*cent(er|re).*"
 _STANDS_FOR: dict[Column, Column] = {"right": "width", "bottom": "height"}
@@ -43,12 +44,11 @@ def named_columns(header: list[str]) -> dict[int, Column]:
 
 
 def named_words(header: list[str]) -> dict[str, int]:
-    """The place of each kind of text column. Of two names for one kind the longer counts: class_name, not name."""
-    names = _plain(header)
+    """The place of each kind of text column. Of two names for one kind the first counts."""
     named: dict[str, int] = {}
-    for place in sorted(range(len(names)), key=lambda place: -len(names[place])):
+    for place, name in enumerate(_plain(header)):
         for kind, spelling in WORDS.items():
-            if re.fullmatch(spelling, names[place]):
+            if re.fullmatch(spelling, name):
                 named.setdefault(kind, place)
     return named
 

@@ -34,6 +34,10 @@ class LabelledImages(ImageSequence):
         """The indices of the frames that have labels. It is asked only of unusual folders, before `length` is known."""
         return np.empty(0, np.int64)
 
+    def names_images(self) -> bool:
+        """Whether its labels are for the images of `footage` by name, and not for frames by number."""
+        return False
+
     @cached_property
     def stated_length(self) -> int | None:
         """The length by `info` or by the images. None if there are neither."""

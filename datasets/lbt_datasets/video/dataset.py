@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 import lbt_harness as lbt
-from lbt_datasets.images import ImageSequence, LabelledOptions, NumberedImages
+from lbt_datasets.images import ImageSequence, LabelledImages, LabelledOptions, NumberedImages
 from lbt_datasets.video.display import Display, read_display
 from lbt_datasets.video.reading import counted_frames, stamped_frames
 from lbt_datasets.video.timeline import Timeline, read_timeline
@@ -46,7 +46,7 @@ class _ImageFolder(ImageSequence):
 
     def for_labels(self, labels: lbt.Sequence) -> lbt.Sequence:
         """Labels count frames by the images' numbers, unless they name the images themselves."""
-        if getattr(labels, "names_images", False):
+        if isinstance(labels, LabelledImages) and labels.names_images():
             return self
         return NumberedImages(self.name, self.image_folder, labels, self.options, self.reader)
 
