@@ -191,6 +191,7 @@ def test_ultralytics_videos_in_one_folder_are_told_apart():
     yard("data/cam_2")
     save_txt("labels", "cam_1_{}")
     assert "and none for cam_2" in refused("score", "data", "labels")
+    assert "and none for cam_2" in refused("score", "data", "labels", "--sequence", "cam_2")
     save_txt("labels", "cam_2_{}", rows=ROWS[:-3])
     assert {name: each["FN"] for name, each in lbt.score("data", "labels")["sequences"].items()} == {
         "cam_1": 0,

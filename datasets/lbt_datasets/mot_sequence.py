@@ -162,9 +162,8 @@ class MotSequence(LabelledImages):
         if table.class_names and self._listed:
             table = renumbered(table, self._listed)
         self._require_named_classes(table, labels)
-        return lbt.Truth(
-            table, self.options.rules_for_classes(self.protocol, table.classes), frames=labels.numbers.covered
-        )
+        protocol = self.options.rules_for_classes(self.protocol, table.classes)
+        return lbt.Truth(table, protocol, frames=labels.numbers.covered)
 
     def _require_same_size(self, labels: BoxFile) -> None:
         drawn_on = labels.numbers.size

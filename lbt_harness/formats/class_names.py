@@ -9,9 +9,9 @@ from unicodedata import normalize
 import numpy as np
 
 from lbt_harness.contracts import NO_CLASS, Array, Table
-from lbt_harness.formats.delimited import SPREADSHEET_ERROR, fail
+from lbt_harness.formats.delimited import NUMERAL, SPREADSHEET_ERROR, fail
 
-_NO_NAME = {"", "-1", "na", "n/a", "nan", "none", "null"}
+_NO_NAME = {"", "na", "n/a", "none", "null"}
 _NUMBER = re.compile(r"(\d{1,15})([.,]0*)?", re.ASCII)
 _NOT_UNICODE = "the text is not UTF-8 or UTF-16; save the file as UTF-8"
 
@@ -36,8 +36,8 @@ def listed_classes(text: str, path: Path, first_class: int = 1) -> dict[int, str
 
 
 def is_name(word: str) -> bool:
-    """Whether it is neither a class number nor a mark for a missing value."""
-    return word.lower() not in _NO_NAME and not _NUMBER.fullmatch(word)
+    """Whether it is neither a number nor a mark for a missing value."""
+    return word.lower() not in _NO_NAME and not NUMERAL.fullmatch(word)
 
 
 def require_names(words: Sequence[str], path: Path, lines: Array) -> None:

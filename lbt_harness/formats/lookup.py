@@ -44,13 +44,15 @@ def is_for(file: BoxFile, name: str) -> bool:
 def boxes_for(path: Path, sequence: Sequence, what: str, chosen: int) -> BoxFile:
     """The boxes of `sequence`, which is one of so many that are `chosen`.
 
-    A file of one sequence need not name it, unless several are chosen.
+    A file of one sequence need not name it, unless several are chosen. It must not name another of the source's.
     """
     file = opened(file_for(path, sequence.name, what), sequence)
     if file.holds(sequence.name):
         return file.part(sequence.name)
     is_in_own_folder = path.is_dir() and file.path.is_relative_to(path / sequence.name)
-    if len(file.names) < 2 and (chosen < 2 or is_for(file, sequence.name) or is_in_own_folder):
+    is_its_own = chosen < 2 or is_for(file, sequence.name) or is_in_own_folder
+    is_of_another = any(file.holds(other.name) for other in sequence.siblings)
+    if len(file.names) < 2 and is_its_own and not is_of_another:
         return file
     if file.names:
         raise InputError(

@@ -78,20 +78,31 @@ def _under_header(text: Numbers) -> Numbers:
         cause = "the header names no column of frames; name one 'frame', as CSVSink does with custom_data={'frame': n}"
         fail(text.path, text.header_line, cause)
 
-    name_place = words.get("class name", words.get("name"))
-    class_place = places.get("class", name_place)
+    class_place = places.get("class", words.get("class name", words.get("name")))
     if class_place is not None:
-        if class_place != name_place and "origin" not in words:  # In tracks.csv, a class without a name is a number.
-            _require_one_kind(text, columns, class_place)
-        classes, names = _classes(text, columns[class_place])
-        if name_place is not None and name_place != class_place:
-            by_name, own_names = _classes(text, columns[name_place], given=classes)
-            if "class name" in words or (by_name is classes and not names):
-                classes, names = by_name, own_names
+        classes, names = _headed_classes(text, columns, class_place, words)
         places["class"] = class_place
         numeric[class_place] = list(map(str, classes.tolist()))
         text = replace(text, class_names=names)
     return parsed(text, numeric, places, len(columns))
+
+
+def _headed_classes(
+    text: Numbers, columns: list[Words], place: int, words: dict[str, int]
+) -> tuple[Array, dict[int, str]]:
+    """From the column at `place`, and a second one with their names. A mere name counts if each class has one."""
+    name_place = words.get("class name", words.get("name", place))
+    may_mix = place in words.values() or "origin" in words  # In tracks.csv, a class without a name is its number.
+    if not may_mix:
+        _require_one_kind(text, columns, place)
+    classes, names = _classes(text, columns[place])
+    if name_place == place:
+        return classes, names
+    by_name, own_names = _classes(text, columns[name_place], given=classes)
+    keeps_the_numbers = not names and np.array_equal(by_name, classes)
+    if "class name" in words or keeps_the_numbers:
+        return by_name, own_names
+    return classes, names
 
 
 def _places(header: list[str], columns: list[Words], of_text: Collection[int]) -> dict[Column, int]:

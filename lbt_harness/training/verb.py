@@ -81,6 +81,8 @@ def train(
             "seed": seed,
             "from_scratch": from_scratch,
         }
+        if labels_path:
+            recipe["ground_truth"] = labels_path.resolve().name
 
         labelling = Settings(detector=detector, device=device, smooth=True)
         labels = Labels(Recipe(registry, labelling), progress)

@@ -150,7 +150,7 @@ def pair_with_results(sequences: list[Sequence], results: Rows) -> list[tuple[Se
     if path.is_dir():
         paired = [(each, each.results_file(path) or file_for(path, each.name, "results")) for each in sequences]
         for each, found in paired:
-            if found.is_dir():
+            if found.is_dir():  # This stops unless Ultralytics' folder has the sequence's video.
                 boxes_for(path, each, "results", len(sequences))
         return list(paired)
     if held := [each for each in sequences if each.results_file(path)]:
