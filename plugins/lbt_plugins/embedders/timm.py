@@ -12,6 +12,7 @@ from pydantic import Field, FilePath
 import lbt_harness as lbt
 from lbt_harness import Array
 from lbt_harness.digests import file_digest
+from lbt_harness.kit.crops import CONTRAST, GREY, crops
 from lbt_harness.kit.devices import resolve_device
 from lbt_plugins._models import IMAGENET, loading, read_state, refuse_nan, state_digest
 from lbt_plugins._onnx import OnnxNetwork, normalised, probe_picture
@@ -24,6 +25,7 @@ STRIPES = 4
 """A pretrained backbone's features are pooled over this many horizontal stripes."""
 BATCH = 32
 
+Embed = Callable[[lbt.Frame, Array], Array]
 Pixels = Literal["imagenet", "0-255", "0-1"]
 MEAN_AND_SPREAD = {"imagenet": IMAGENET.tolist(), "0-255": [[0] * 3, [1 / 255] * 3], "0-1": [[0] * 3, [1] * 3]}
 RAW_RESPONSE = 0.06
@@ -34,12 +36,8 @@ NORMALISED_RESPONSE = 0.1
 
 @dataclass(frozen=True)
 class Network:
-    embed: Callable[["Tensor"], Array]
-    """From a torch batch of normalised RGB crops to a vector for each."""
-    size: tuple[int, int]
-    """Width and height."""
-    mean_and_spread: Sequence[Sequence[float]]
-    """Of red, green and blue from 0 to 1."""
+    embed: Embed
+    """A vector for each of a frame's boxes."""
     fingerprint: str
     pixels: Pixels | None = None
     """What the user's weights are given."""
@@ -77,18 +75,12 @@ class TimmEmbedder(lbt.Embedder):
             context.notes["embedder_pixels"] = self.network.pixels
 
     def embed(self, detections: lbt.Detections, frame: lbt.Frame) -> Mapping[str, Array]:
-        import torch
-
-        from lbt_harness.kit.tensors import device_crops, unit_rgb
-
         wanted = detections.scores >= self.options.min_score
         boxes = detections.boxes[wanted]
         if not len(boxes):  # The length of an embedding must be known even so.
             boxes = np.array([[0.0, 0, 1, 1]])
-        with torch.inference_mode():
-            pictures = unit_rgb(device_crops(frame, boxes, *self.network.size, self.device))
-            mean, spread = pictures.new_tensor(self.network.mean_and_spread)[..., None, None]
-            vectors = np.concatenate([self.network.embed((batch - mean) / spread) for batch in pictures.split(BATCH)])
+        batches = [boxes[start : start + BATCH] for start in range(0, len(boxes), BATCH)]
+        vectors = np.concatenate([self.network.embed(frame, batch) for batch in batches])
         refuse_nan(self.options.weights or self.options.model, self.device, vectors)
         embeddings = np.zeros((len(detections), vectors.shape[1]), np.float32)
         embeddings[wanted] = vectors[: wanted.sum()]
@@ -108,11 +100,13 @@ def _from_onnx(path: Path, options: TimmEmbedder.Options, device: str) -> Networ
     width = graph.width or options.width
     height = graph.height or options.height
     pixels = options.pixels or _probed_pixels(graph, probe_picture(width, height))
+    mean, spread = np.array(MEAN_AND_SPREAD[pixels], np.float32)[..., None, None]
 
-    def embed(pictures: "Tensor") -> Array:
-        return graph(pictures.float().cpu().numpy()).reshape(len(pictures), -1)
+    def embed(frame: lbt.Frame, boxes: Array) -> Array:
+        rgb = (crops(frame.pixels, boxes, width, height)[:, ::-1] * CONTRAST + GREY) / 255
+        return graph((rgb - mean) / spread).reshape(len(boxes), -1)
 
-    return Network(embed, (width, height), MEAN_AND_SPREAD[pixels], file_digest(path), pixels)
+    return Network(embed, file_digest(path), pixels)
 
 
 def _probed_pixels(graph: OnnxNetwork, probe: Array) -> Pixels:
@@ -149,8 +143,8 @@ def _from_state(path: Path, options: TimmEmbedder.Options, device: str) -> Netwo
         raise lbt.InputError(f"{path} lacks '{missing[0]}' of {options.model}; name its architecture with model=")
     pixels = options.pixels or "imagenet"
     fingerprint = state_digest(model)
-    embed = _on_device(model, device, pool=lambda vectors: vectors)
-    return Network(embed, (options.width, options.height), MEAN_AND_SPREAD[pixels], fingerprint, pixels)
+    embed = _on_device(model, lambda vectors: vectors, MEAN_AND_SPREAD[pixels], options, device)
+    return Network(embed, fingerprint, pixels)
 
 
 def _from_hub(options: TimmEmbedder.Options, device: str) -> Network:
@@ -170,7 +164,7 @@ def _from_hub(options: TimmEmbedder.Options, device: str) -> Network:
 
     mean_and_spread = [model.pretrained_cfg["mean"], model.pretrained_cfg["std"]]
     fingerprint = state_digest(model)
-    return Network(_on_device(model, device, stripes), (options.width, options.height), mean_and_spread, fingerprint)
+    return Network(_on_device(model, stripes, mean_and_spread, options, device), fingerprint)
 
 
 def _sizing(published: Mapping[str, Any], options: TimmEmbedder.Options) -> dict[str, tuple[int, int]]:
@@ -201,12 +195,25 @@ def _fitted_positions(positions: "Tensor", model: "VisionTransformer", path: Pat
     return resample_abs_pos_embed(positions, list(grid), num_prefix_tokens=prefix)
 
 
-def _on_device(model: "nn.Module", device: str, pool: Callable[..., "Tensor"]) -> Callable[["Tensor"], Array]:
+def _on_device(
+    model: "nn.Module",
+    pool: Callable[..., "Tensor"],
+    mean_and_spread: Sequence[Sequence[float]],
+    options: TimmEmbedder.Options,
+    device: str,
+) -> Embed:
+    """`mean_and_spread` are of red, green and blue from 0 to 1."""
     import torch
 
-    from lbt_harness.kit.tensors import TorchGraph, precision
+    from lbt_harness.kit.tensors import TorchGraph, device_crops, precision, unit_rgb
 
     model.to(device, precision(device), memory_format=torch.channels_last)  # type: ignore[call-overload]
     model.eval()
     graph = TorchGraph(lambda pictures: pool(model(pictures)).flatten(1), device)
-    return lambda pictures: graph(pictures)[0]
+
+    def embed(frame: lbt.Frame, boxes: Array) -> Array:
+        pictures = unit_rgb(device_crops(frame, boxes, options.width, options.height, device))
+        mean, spread = pictures.new_tensor(mean_and_spread)[..., None, None]
+        return graph((pictures - mean) / spread)[0]
+
+    return embed
