@@ -66,28 +66,29 @@ class Exported:
 
     def _prepare(self, inputs: Inputs, size: str) -> Network | None:
         folder = exports_folder()
-        height, width = inputs["pixel_values"].shape[2:]
-        probe = {**inputs, "pixel_values": normalised(probe_picture(width, height))[None]}
         note = folder / f"{self.key}-{size}.txt"
         try:
             with suppress(*MISSING_OR_DAMAGED):
-                return self._noted(note, probe)
+                return self._noted(note, inputs)
             folder.mkdir(parents=True, exist_ok=True)
             with FileLock(folder / "lock"):
                 with suppress(*MISSING_OR_DAMAGED):  # Another worker may have made it meanwhile.
-                    return self._noted(note, probe)
-                return self._make(note, probe, size)
+                    return self._noted(note, inputs)
+                return self._make(note, inputs, size)
         except (OSError, lbt.HarnessError) as error:
             log.warning("%s runs in torch, which is slower: no export can be kept (%s).", self.name, describe(error))
             return None
 
-    def _noted(self, note: Path, probe: Inputs) -> Network | None:
+    def _noted(self, note: Path, inputs: Inputs) -> Network | None:
         export = note.read_text("ascii")
         if not export:
             return None
-        return compile_graph(note.with_name(export).read_bytes(), probe, self.precision)
+        return compile_graph(note.with_name(export).read_bytes(), inputs, self.precision)
 
-    def _make(self, note: Path, probe: Inputs, size: str) -> Network | None:
+    def _make(self, note: Path, inputs: Inputs, size: str) -> Network | None:
+        """The check is on a generated picture, since a blank frame would tie all the scores."""
+        height, width = inputs["pixel_values"].shape[2:]
+        probe = {**inputs, "pixel_values": normalised(probe_picture(width, height))[None]}
         tensors = {name: torch.from_numpy(values) for name, values in probe.items()}
         module = _LogitsAndBoxes(self.model, list(tensors)).eval()
         with torch.no_grad():
