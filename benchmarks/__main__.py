@@ -14,6 +14,7 @@ import class_rules
 import classes
 import footage
 import gpu
+import outputs
 import pages
 import parts
 import tuning
@@ -33,6 +34,7 @@ OTHERS = [
     accuracy.joint,
     agreement.agreement,
     agreement.agreement_filmed,
+    outputs.tracks_csv,
     appearance.appearance,
     appearance.colour_speed,
     classes.class_vote,

@@ -1,6 +1,7 @@
 """A plain function is a detector, and a stream takes detections."""
 
 import re
+import threading
 
 import cv2
 import numpy as np
@@ -131,6 +132,12 @@ def test_class_names_come_from_the_answers_or_from_an_option(filmed):
 def test_a_failure_names_the_function_and_the_frame(filmed):
     with pytest.raises(lbt.PluginError, match="detector 'lambda', walk, frame 1: ZeroDivisionError"):
         lbt.run(filmed, detector=lambda _: 1 / 0)
+
+
+def test_a_study_names_a_function_that_it_cannot_send(filmed):
+    lock = threading.Lock()
+    with pytest.raises(lbt.UsageError, match="'lambda' cannot be sent"):
+        lbt.study(filmed, detector=lambda _: lock and [], out="out")
 
 
 def test_no_run_and_no_study_reuses_a_functions_answers(filmed, monkeypatch):

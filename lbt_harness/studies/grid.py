@@ -3,7 +3,10 @@
 from collections.abc import Hashable, Iterable
 from copy import copy
 from functools import cached_property
+from pickle import PicklingError
 from typing import Self, cast
+
+import cloudpickle
 
 from lbt_harness.contracts import Capabilities, Context, Detector, Sequence, Truth
 from lbt_harness.errors import UsageError
@@ -66,6 +69,7 @@ class Grid:
     def check(self, cells: list[Cell]) -> None:
         """Make sure of images, of a supplier for each cue, and that stored detections fit the ground truth."""
         for recipe, sequence in self._recipes(cells):
+            _require_sendable(recipe.detector(sequence))
             _require_images(chosen(recipe, sequence), sequence)
             self._require_cues(recipe, sequence)
             self._require_fit(recipe, sequence)
@@ -119,6 +123,18 @@ class Grid:
             labels = tuple(choice.label for choice in chosen(recipe, sequence))
             recipes[cell.sequence, labels] = recipe, sequence
         return recipes.values()
+
+
+def _require_sendable(choice: Choice) -> None:
+    """A function or class that was passed from Python goes to the workers with all that it holds."""
+    if choice.entry.version:
+        return
+    try:
+        cloudpickle.dumps(choice.entry.plugin)
+    except (TypeError, PicklingError) as error:
+        raise UsageError(
+            f"{choice} cannot be sent to the workers ({error}); define it in a module that they can import"
+        ) from error
 
 
 def _require_images(choices: Iterable[Choice], sequence: Sequence) -> None:
