@@ -166,3 +166,13 @@ def test_a_saved_map_to_numbers_keeps_its_meaning_under_other_labels():
 def test_a_name_with_a_comma_can_be_mapped():
     folder = labelled(names="person\ncar, van\ndog\n")
     assert hota(lbt.score(folder, numbered(1, 7, 3), class_map="7=car, van,1=person"))["car, van"] == 100
+
+
+def test_the_mean_over_classes_weighs_each_class_alike():
+    truth = numbered(1, 1, 2)
+    words = "score", labelled(truth=truth), write_rows("results.txt", truth[truth[:, 7] == 1])
+    result = cli_json(*words)
+    assert hota(result) == {"person": 100, "car": 0}
+    assert result["class_averaged"]["DetRe"] == pytest.approx(50)
+    assert result["detection_averaged"]["DetRe"] == pytest.approx(200 / 3)
+    assert "class-averaged" in cli(*words).stdout
