@@ -14,8 +14,8 @@ MOST_NAMES = 4
 
 def caption(results: Results, rows: list[Row], *explanations: str) -> list[str]:
     """The data and the conditions, then the table's own `explanations`, and then what limits its figures."""
-    sentences = [_scope(results, rows), *explanations, *_roles(rows), *_achieved_rates(rows), *_trackers(rows)]
-    sentences += fitted_defaults(results)
+    sentences = [_scope(results, rows), *_frames(results), *explanations]
+    sentences += [*_roles(rows), *_achieved_rates(rows), *_trackers(rows), *fitted_defaults(results)]
     return list(dict.fromkeys(sentences))
 
 
@@ -36,8 +36,17 @@ def _scope(results: Results, rows: list[Row]) -> str:
     localizers = {row.position["localizer"] for row in rows} - {None}
     if len(localizers) == 1:
         parts.append(f"with {localizers.pop()} between detections")
-    splits = {f" Split: {run.request.settings.split}." for run in results.study.runs if run.request.settings.split}
-    return ", ".join(parts) + "." + "".join(splits)
+    return ", ".join(parts) + "."
+
+
+def _frames(results: Results) -> Iterator[str]:
+    for run in results.study.runs[:1]:  # All runs have the same.
+        settings = run.request.settings
+        if settings.split:
+            yield f"Split: {settings.split}."
+        if settings.frames:
+            first, last = settings.frames
+            yield f"Frames {first or 1} to {last or 'the last'}."
 
 
 def _roles(rows: list[Row]) -> Iterator[str]:
@@ -60,16 +69,20 @@ def _achieved_rates(rows: list[Row]) -> Iterator[str]:
 
 
 def _trackers(rows: list[Row]) -> Iterator[str]:
+    always_offline = []
     for tracker, of_tracker in grouped(rows, lambda row: row.axes.tracker).items():
-        offline = [row for row in of_tracker if row.offline]
-        if len(offline) == len(of_tracker):
-            yield f"{tracker} is offline: it looks at later frames."
-        elif offline:
-            steps = listed(dict.fromkeys(row.offline for row in offline))
-            yield f"Some runs of {tracker} are offline ({steps}): they look at later frames."
-        for row in of_tracker:
-            if row.remark:
-                yield f"{tracker}: {row.remark}."
+        steps = dict.fromkeys(row.offline for row in of_tracker if row.offline)
+        if all(row.offline for row in of_tracker):
+            always_offline.append(tracker)
+        elif steps:
+            yield f"Some runs of {tracker} are offline ({listed(steps)}): they look at later frames."
+    if len(always_offline) == 1:
+        yield f"{always_offline[0]} is offline: it looks at later frames."
+    elif always_offline:
+        yield f"{listed(always_offline)} are offline: they look at later frames."
+    for row in rows:
+        if row.remark:
+            yield f"{row.axes.tracker}: {row.remark}."
 
 
 def fitted_defaults(results: Results) -> Iterator[str]:

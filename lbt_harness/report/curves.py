@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
 from lbt_harness.contracts import Array
-from lbt_harness.report.grouping import axis_text
+from lbt_harness.report.grouping import axis_text, grouped
 from lbt_harness.report.labels import Labels, inches, wrapped
 from lbt_harness.report.layout import Layout, Line, Panel, lay_out
 from lbt_harness.report.measure import Measure
@@ -93,7 +93,9 @@ class Curves:
     def _lines(self, plots: list[Plot]) -> Iterator[tuple[Plot, Line]]:
         for plot, panel in zip(plots, self._panels, strict=True):
             for line in panel.lines:
-                yield plot, line
+                # `d=auto` is no point on the way from one d to the next, so it is not joined to them.
+                for part in grouped(line.rows.items(), lambda item: item[0] == "auto").values():
+                    yield plot, Line(line.position, dict(part))
 
     def _frame(self, metric: str, x_title: str) -> tuple[Figure, list[Plot]]:
         """The empty panels with their titles, and the legend."""

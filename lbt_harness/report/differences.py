@@ -12,6 +12,8 @@ from lbt_harness.storage.records.study import Axes
 RESAMPLES = 2000
 SMALLEST = 0.05
 """A smaller difference is shown as 0.0."""
+FEW_VIDEOS = 10
+"""With fewer, a percentile bootstrap interval covers much less than it should."""
 FEWEST_VIDEOS = 4
 """For an interval to support a claim by itself. With 2 videos it excludes zero by chance half of the time."""
 
@@ -52,6 +54,7 @@ class Bootstrap:
         self._rows = grouped(by_sequence, lambda row: row.axes)
         self.sequences = list(dict.fromkeys(row.sequence for row in by_sequence))
         self.videos = sorted({str(row.video) for row in by_sequence})
+        self._indices = {video: index for index, video in enumerate(self.videos)}
         count = len(self.videos)
         draws = np.random.default_rng(0).integers(max(count, 1), size=(RESAMPLES, count))
         self._counts = np.array([np.bincount(draw, minlength=count) for draw in draws], float)
@@ -75,7 +78,7 @@ class Bootstrap:
         if (axes, metric) not in self._shifts:
             shifts = []
             for rows in grouped(self._rows[axes], lambda row: row.phase).values():
-                videos = [self.videos.index(str(row.video)) for row in rows]
+                videos = [self._indices[str(row.video)] for row in rows]
                 everything = np.ones((1, len(rows)))
                 shifts.append(pooled(rows, self._counts[:, videos], metric) - pooled(rows, everything, metric))
             self._shifts[axes, metric] = np.mean(shifts, axis=0)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from lbt_harness.report.captions import fitted_defaults
 from lbt_harness.report.contests import Pair, contests, label_of, pairs
-from lbt_harness.report.differences import FEWEST_VIDEOS
+from lbt_harness.report.differences import FEW_VIDEOS, FEWEST_VIDEOS
 from lbt_harness.report.grouping import AXES, varying
 from lbt_harness.report.layout import lay_out, swept_axes
 from lbt_harness.report.leaders import leaders
@@ -14,8 +14,6 @@ from lbt_harness.report.verdicts import verdicts
 from lbt_harness.report.wording import counted, listed, named, place
 from lbt_harness.storage.records.study import Baseline
 
-FEW_VIDEOS = 10
-"""With fewer, a percentile bootstrap interval covers much less than it should."""
 MOST_SETTINGS = 4
 
 
@@ -26,7 +24,7 @@ def findings(results: Results) -> list[str]:
 def _failures(results: Results) -> Iterator[str]:
     if failures := results.study.failures:
         trackers = listed(dict.fromkeys(failure.tracker for failure in failures))
-        yield f"{counted(len(failures), 'cell')} of {trackers} failed. A run with a failed cell has no pooled figure."
+        yield f"{counted(len(failures), 'cell')} of {trackers} failed. A run that lacks a cell is left out."
 
 
 def _single_run(results: Results) -> Iterator[str]:
@@ -99,7 +97,7 @@ def _evidence(results: Results) -> Iterator[str]:
     videos = len(results.bootstrap.videos)
     has_phases = any(row.deviations for row in results.pooled)
     if videos < FEWEST_VIDEOS and not has_phases:
-        yield f"With {counted(videos, 'video')} and one phase, any of these differences may be chance."
+        yield f"With only {counted(videos, 'video')} and no phases, any of these differences may be chance."
         return
     tests = []
     if videos > 1:

@@ -9,6 +9,7 @@ from lbt_harness.report.grouping import grouped, varying
 from lbt_harness.report.results import Results
 from lbt_harness.report.rows import LEAD_METRIC, Row
 from lbt_harness.report.verdicts import value_range, where
+from lbt_harness.report.wording import listed
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ def leaders(results: Results) -> Iterator[str]:
         yield _sentences(results, leads, kind, axes)
         return
     for detector, own in grouped(leads, lambda lead: lead.row.axes.detector).items():
-        yield f"With {detector} detections, {_sentences(results, own, kind, axes)}"
+        yield f"With {detector} detections: {_sentences(results, own, kind, axes)}"
 
 
 def _lead(results: Results, contest: list[Row], kind: str) -> _Lead:
@@ -51,26 +52,35 @@ def _lead(results: Results, contest: list[Row], kind: str) -> _Lead:
 
 
 def _sentences(results: Results, leads: list[_Lead], kind: str, axes: list[str]) -> str:
-    """One for each leader where its lead is clear, and then one for each where it is not."""
-    rows = [lead.row for lead in leads]
+    """One for each leader where its lead is clear, and one for all the other settings."""
     metric = results.lead_name
-    outcomes = grouped(leads, lambda lead: (lead.name, lead.is_clear, lead.is_tied))
-    sentences = []
-    for alike in sorted(outcomes.values(), key=lambda alike: not alike[0].is_clear):
-        first = alike[0]
-        settings = f" {where([lead.row for lead in alike], rows, axes)}" if len(leads) > 1 else ""
-        second = _second(alike, kind)
-        margin = f"{value_range([lead.margins[0] for lead in alike])} over {second}"
+
+    def settings(some: list[_Lead]) -> str:
         if len(leads) == 1:
-            margin = f"{first.row.metrics[LEAD_METRIC]:.1f}, {margin}"
-        if first.is_tied:
-            sentences.append(f"{first.name} is level with {second} in {metric}{settings}.")
-        elif first.is_clear:
-            sentences.append(f"{first.name} leads clearly in {metric}{settings} ({margin}).")
-        elif any(lead.margins[0].is_measured for lead in alike):
-            sentences.append(f"{first.name} has the highest {metric}{settings} ({margin}), but no clear lead.")
-        else:
-            sentences.append(f"{first.name} has the highest {metric}{settings} ({margin}).")
+            return ""
+        return " " + where([lead.row for lead in some], [lead.row for lead in leads], axes)
+
+    def figures(some: list[_Lead]) -> str:
+        margin = f"{value_range([lead.margins[0] for lead in some])} over {_second(some, kind)}"
+        return f"{leads[0].row.metrics[LEAD_METRIC]:.1f}, {margin}" if len(leads) == 1 else margin
+
+    sentences = []
+    for name, own in grouped((lead for lead in leads if lead.is_clear), lambda lead: lead.name).items():
+        sentences.append(f"{name} leads clearly in {metric}{settings(own)} ({figures(own)}).")
+
+    rest = [lead for lead in leads if not lead.is_clear]
+    names = list(dict.fromkeys(lead.name for lead in rest))
+    is_measured = any(lead.margins[0].is_measured for lead in leads)
+    if len(names) > 1 and is_measured:
+        place = settings(rest) if len(rest) < len(leads) else ""
+        sentences.append(f"No {kind} leads clearly in {metric}{place}.")
+    elif len(names) > 1:
+        sentences.append(f"{listed(names)} each have the highest {metric} in some setting.")
+    elif rest and all(lead.is_tied for lead in rest):
+        sentences.append(f"{names[0]} is level with {_second(rest, kind)} in {metric}{settings(rest)}.")
+    elif rest:
+        doubt = ", but no clear lead" if is_measured else ""
+        sentences.append(f"{names[0]} has the highest {metric}{settings(rest)} ({figures(rest)}){doubt}.")
     return " ".join(sentences)
 
 

@@ -11,7 +11,7 @@ from lbt_harness.report.contents import Report
 from lbt_harness.report.rows import Value
 from lbt_harness.report.tables import Cell, Sheet
 
-_MARKDOWN_ESCAPES = str.maketrans({letter: f"\\{letter}" for letter in "\\`*_[]|$~"})
+_MARKDOWN_ESCAPES = str.maketrans({letter: f"\\{letter}" for letter in "\\`*_[]|$~#"})
 
 
 def to_csv(rows: list[dict[str, Value]]) -> str:

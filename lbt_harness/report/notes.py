@@ -16,7 +16,7 @@ def study_notes(runs: list[RunRecord], means: list[Row]) -> list[str]:
 
 def _speed_notes(rows: list[Row]) -> Iterator[str]:
     if any(row.replayed for row in rows):
-        yield "Where detections were replayed, from a file or the cache, speeds are left out."
+        yield "Speeds are left out where detections were replayed. To time a detector, pass --no-cache."
     if any(row.contended for row in timed(rows)):
         yield "Times were taken while other cells ran; --jobs 1 avoids that."
 

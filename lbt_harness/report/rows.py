@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -58,7 +59,7 @@ class Row:
     object_class: str | None = None
     """None if the row is of all classes together."""
 
-    @property
+    @cached_property
     def position(self) -> Position:
         """Its place in tables and figures, where a control is one more localizer."""
         position = self.axes.by_name() | {"sequence": self.sequence, "class": self.object_class}

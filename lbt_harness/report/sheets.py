@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from lbt_harness.report.captions import caption
 from lbt_harness.report.contests import Pair, pairs
+from lbt_harness.report.differences import FEW_VIDEOS
 from lbt_harness.report.grouping import AXES, naming_axes
 from lbt_harness.report.layout import column_axis, lay_out
 from lbt_harness.report.pivots import Quantity, metric_quantity, pivots
@@ -72,6 +73,8 @@ def _differences(results: Results) -> list[Sheet]:
     if has_intervals:
         videos = len(results.bootstrap.videos)
         explanations.append(f"In brackets: its 95% paired bootstrap interval over the {videos} videos.")
+        if videos < FEW_VIDEOS:
+            explanations.append("So few videos make the intervals too narrow.")
     along = column_axis(rows)
     metrics = MAIN_METRICS if baseline or not along else [LEAD_METRIC]
     quantities = [quantity(metric) for metric in metrics]

@@ -11,7 +11,7 @@ from lbt_harness.report.rows import Row
 from lbt_harness.report.wording import AXIS_NOUNS, listed, named, place, signed
 
 MOST_PLACES = 3
-MOST_SUBJECTS = 6
+MOST_SUBJECTS = 4
 
 
 def verdicts(results: Results, compared: list[Pair], axis: str) -> str:
@@ -21,8 +21,7 @@ def verdicts(results: Results, compared: list[Pair], axis: str) -> str:
         subject: [results.difference(pair.row, pair.against) for pair in own] for subject, own in by_subject.items()
     }
     if not any(each.is_measured for own in differences.values() for each in own):
-        changes = listed(f"by {value_range(own)} for {subject}" for subject, own in differences.items())
-        return f"{results.lead_name} differs {changes}"
+        return f"{results.lead_name} differs {_changes(differences)}"
 
     alike = grouped(by_subject, lambda subject: _verdict(by_subject[subject], differences[subject]))
     clauses: list[str] = []
@@ -34,6 +33,15 @@ def verdicts(results: Results, compared: list[Pair], axis: str) -> str:
         else:
             clauses.append(f"for {names}, {metric} {verdict.words}")
     return "; ".join(clauses)
+
+
+def _changes(differences: dict[str, list[Difference]]) -> str:
+    """The figures alone. Of many subjects, only the extremes."""
+    if len(differences) <= MOST_SUBJECTS:
+        return listed(f"by {value_range(own)} for {subject}" for subject, own in differences.items())
+    values = [(each.value, subject) for subject, own in differences.items() for each in own]
+    least, greatest = (f"{signed(value)} (for {subject})" for value, subject in (min(values), max(values)))
+    return f"by between {least} and {greatest}"
 
 
 @dataclass(frozen=True)
@@ -78,15 +86,12 @@ def where(some: list[Row], rows: list[Row], among: Iterable[str] = AXES) -> str:
         if len(axes) == 1 and axes[0] in AXIS_NOUNS:
             return f"at every {AXIS_NOUNS[axes[0]]}"
         return "in every setting"
-    for axis in axes:
+    for axis in sorted(axes, key=lambda axis: axis not in AXIS_NOUNS):
         values = dict.fromkeys(row.position[axis] for row in some)
         is_apart = sum(row.position[axis] in values for row in rows) == len(some)
         if is_apart and len(values) <= MOST_PLACES and None not in values:
-            return f"{_preposition(axis)} {listed(named(axis, value) for value in values)}"
+            preposition = "at" if axis in AXIS_NOUNS else "with"
+            return f"{preposition} {listed(named(axis, value) for value in values)}"
     if len(some) == 1 and axes:
-        return f"{_preposition(axes[0])} {place(some[0].position, axes)}"
+        return f"in one setting ({place(some[0].position, axes)})"
     return f"in {len(some)} of {len(rows)} settings"
-
-
-def _preposition(axis: str) -> str:
-    return "at" if axis in AXIS_NOUNS else "with"

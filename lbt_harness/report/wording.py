@@ -8,7 +8,7 @@ from lbt_harness.storage.records.study import AxisValue
 AXIS_NOUNS = {"fps": "frame rate", "stride": "stride", "d": "d", "threshold": "score threshold"}
 """Of the axes that can be a table's columns, in order of preference."""
 
-_FORMS = {"fps": "{} fps", "d": "d={}", "stride": "1 in {}", "threshold": "score {}", "phase": "phase {}"}
+_FORMS = {"fps": "{} fps", "d": "d={}", "stride": "stride {}", "threshold": "score {}", "phase": "phase {}"}
 _ROLES = {"grid": "kept frames"}
 
 
