@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 from dataclasses import replace
+from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +24,8 @@ from lbt_harness.report.results import Results
 from lbt_harness.report.sheets import sheets
 from lbt_harness.report.tables import Block, Cell, Entry, Sheet
 from lbt_harness.scoring.pooling import figures, pool
-from lbt_harness.storage.records.study import Baseline
+from lbt_harness.storage.records.study import Axes, Baseline
+from lbt_harness.storage.results import read_saved
 from lbt_harness.studies.store import Store
 
 GRID = {"tracker": ["sort", "lapse", "sort:label=twin"], "detector": ["public", "truth"], "fps": [10, 3], "phases": 2}
@@ -208,6 +210,23 @@ def test_findings_claim_only_what_the_videos_support(study, hota, leader, agains
     assert findings(Results(record))[:2] == [leader, f"Compared with sort, HOTA {against_sort}."]
 
 
+def test_findings_say_in_which_settings_a_difference_is_clear(study):
+    gains = {("public", 10): [9] * 5, ("public", 3): [30, -20, 30, -20, 5], ("truth", 10): [-4] * 5}
+    runs = []
+    for run in study.record.runs:
+        axes = Axes.of(run.request)
+        gain = gains.get((axes.detector, axes.fps), [-6] * 5) if axes.tracker == "lapse" else [0] * 5
+        if axes.tracker != "twin":
+            runs.append(with_hota(run, 50 + np.array(gain)))
+    assert findings(Results(replace(study.record, runs=runs)))[:3] == [
+        "With public detections: lapse leads clearly in HOTA at 10 fps (+9.0 over sort). "
+        "lapse has the highest HOTA at 3 fps (+5.0 over sort), but no clear lead.",
+        "With truth detections: sort leads clearly in HOTA at every frame rate (+4.0 to +6.0 over lapse).",
+        "Compared with sort, for lapse (-6.0 to +9.0), HOTA is clearly higher in one setting (public, 10 fps), "
+        "and clearly lower with truth.",
+    ]
+
+
 def test_every_medium_opens_with_the_findings(study, folder, no_figures):
     shutil.copytree(folder / "out", "out")
     sentences = findings(Results(study.record))
@@ -286,6 +305,16 @@ def test_d_is_the_columns_and_the_plain_run_starts_every_line(no_figures):
     assert cells == [["flow", plain, flow], ["coast (control)", plain, coast]]
 
 
+def test_trackers_with_detectors_of_their_own_share_a_block_and_are_compared(study):
+    wanted = [("sort", "public", 10), ("lapse", "truth", 10)]
+    place = attrgetter("tracker", "detector", "fps")
+    runs = [run for run in study.record.runs if place(Axes.of(run.request)) in wanted]
+    metrics, differences = sheets(Results(replace(study.record, runs=runs)))
+    [block] = metrics.blocks
+    assert [entry.names for entry in block.entries] == [["sort", "public"], ["lapse", "truth"]]
+    assert differences.title == "Accuracy against sort"
+
+
 def test_a_run_that_lacks_a_phase_has_no_figure(study):
     first, thinned, _other_phase, *others = study.record.runs
     table = sheets(Results(replace(study.record, runs=[first, thinned, *others])))[0]
@@ -296,7 +325,10 @@ def test_a_study_of_the_first_format_gets_this_report():
     shutil.copytree(ROOT / "tests/format-1", ".", dirs_exist_ok=True)
     for path in map(Path, ("study/results.json", "study/reproduce.toml")):
         path.write_text(path.read_text().replace('"/example/data"', json.dumps(str(Path("data").resolve()))))
+    stored = sheets(Results(read_saved(Path("study/results.json"))))
     lbt.study("study/reproduce.toml", out="study", jobs=1)
+    [[_, *cells]] = markdown_table("study", "HOTA, by frame rate")[1]
+    assert cells == [cell.value for cell in stored[0].blocks[0].entries[0].cells]
     assert markdown_table("study", "HOTA of each class, by frame rate")[0] == ["class", "tracker", "10 fps", "5 fps"]
     assert Path("study/figures/rate-HOTA.pdf").exists() and not Path("study/figures/stages.pdf").exists()
 

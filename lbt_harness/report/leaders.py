@@ -31,13 +31,13 @@ class _Lead:
 
 
 def leaders(results: Results) -> Iterator[str]:
-    """A finding for each detector. Where one tracker ran, its localizers are ranked, or else its detectors."""
+    """A finding for each detector. Where one tracker ran, its localizers and the control, or else its detectors."""
     grid = [row for row in results.pooled if row.axes.role == "grid"]
     kind = next((kind for kind in ("tracker", "localizer", "detector") if contests(grid, kind)), None)
     if kind is None:
         return
     axes = shared_axes(grid, kind)
-    leads = [_lead(results, contest, kind) for contest in contests(grid, kind)]
+    leads = [_lead(results, contest, kind) for contest in contests(results.pooled, kind)]
     if "detector" not in varying((lead.row.position for lead in leads), axes):
         yield _sentences(results, leads, kind, axes)
         return
