@@ -79,7 +79,7 @@ def _differences(results: Results) -> list[Sheet]:
     metrics = MAIN_METRICS if baseline or not along else [LEAD_METRIC]
     quantities = [quantity(metric) for metric in metrics]
     qualifier = f"against {baseline.label if baseline else 'the leader'}"
-    sentences = caption(results, rows, *explanations)
+    sentences = caption(results, rows + [pair.against for pair in compared.values()], *explanations)
     return pivots(lay_out(rows, along), quantities, results.measure.noun, qualifier, sentences)
 
 
