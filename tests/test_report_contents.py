@@ -309,7 +309,7 @@ def test_trackers_with_detectors_of_their_own_share_a_block_and_are_compared(stu
     wanted = [("sort", "public", 10), ("lapse", "truth", 10)]
     place = attrgetter("tracker", "detector", "fps")
     runs = [run for run in study.record.runs if place(Axes.of(run.request)) in wanted]
-    metrics, differences = sheets(Results(replace(study.record, runs=runs)))
+    metrics, differences, *_ = sheets(Results(replace(study.record, runs=runs)))
     [block] = metrics.blocks
     assert [entry.names for entry in block.entries] == [["sort", "public"], ["lapse", "truth"]]
     assert differences.title == "Accuracy against sort"

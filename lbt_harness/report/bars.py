@@ -18,7 +18,7 @@ BARS_WIDTH = 5.0
 NAME_WIDTH = 4.5
 
 
-def metric_bars(rows: list[Row], metric: str, name: str, styles: Styles, labels: Labels) -> Figure:
+def metric_bars(rows: list[Row], metric: str, styles: Styles, labels: Labels) -> Figure:
     figure, plot = _frame(rows, labels)
     values = [row.metrics[metric] for row in rows]
     deviations = [row.deviations.get(metric, 0) for row in rows]
@@ -26,7 +26,7 @@ def metric_bars(rows: list[Row], metric: str, name: str, styles: Styles, labels:
     bars = plot.barh(range(len(rows)), values, 0.7, xerr=deviations if any(deviations) else None, color=colours)
     plot.bar_label(bars, fmt="%.1f", padding=3)
     plot.margins(x=0.12)
-    plot.set_xlabel(name)
+    plot.set_xlabel(metric)
     return figure
 
 

@@ -13,7 +13,6 @@ from lbt_harness.contracts import Array
 from lbt_harness.report.grouping import axis_text, grouped
 from lbt_harness.report.labels import Labels, inches, wrapped
 from lbt_harness.report.layout import Layout, Line, Panel, lay_out
-from lbt_harness.report.measure import Measure
 from lbt_harness.report.rows import Row
 from lbt_harness.report.styles import LineStyle, Styles
 from lbt_harness.storage.records.study import AxisValue
@@ -53,7 +52,6 @@ class Curves:
     layout: Layout
     styles: Styles
     labels: Labels
-    measure: Measure
 
     def against_axis(self, metric: str) -> Figure:
         """With a tick at each value that was asked for."""
@@ -125,7 +123,7 @@ class Curves:
             plot = figure.add_axes(box, sharex=first, sharey=first, xlabel=x_title)
             plot.set_title(title, fontsize="medium")
             if column == 0:
-                plot.set_ylabel(self.measure.name(metric))
+                plot.set_ylabel(metric)
             else:
                 plot.tick_params(labelleft=False)
             plots.append(plot)

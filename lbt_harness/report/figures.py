@@ -73,7 +73,6 @@ def pictures(results: Results) -> list[Picture]:
 class _Drawing:
     def __init__(self, results: Results, labels: Labels) -> None:
         self.results = results
-        self.measure = results.measure
         self.labels = labels
         self.styles = Styles(results.pooled)
 
@@ -95,28 +94,27 @@ class _Drawing:
             yield picture_of("late", None, caption, _late(runs))
 
     def _curves(self, rows: list[Row], axis: str, metrics: tuple[str, ...]) -> Iterator[Picture]:
-        curves = Curves(curve_layout(rows, axis), self.styles, self.labels, self.measure)
+        curves = Curves(curve_layout(rows, axis), self.styles, self.labels)
         remarks = ""
         if any(row.deviations for row in rows):
             remarks += " A band is one standard deviation over phases."
         if len(curves.layout.panels) > MOST_PANELS:
             remarks += f" These are the first {MOST_PANELS} of {len(curves.layout.panels)} panels."
         for metric in metrics:
-            caption = f"{self.measure.name(metric)} against {AXIS_NOUNS[axis]}.{remarks}"
+            caption = f"{metric} against {AXIS_NOUNS[axis]}.{remarks}"
             yield self._labelled(KINDS[axis], metric, caption, curves.against_axis(metric))
 
     def _bars(self, rows: list[Row]) -> Iterator[Picture]:
         remarks = " A whisker is one standard deviation over phases." if any(row.deviations for row in rows) else ""
         for metric in MAIN_METRICS:
-            name = self.measure.name(metric)
-            figure = metric_bars(rows[:MOST_BARS], metric, name, self.styles, self.labels)
-            yield self._labelled("runs", metric, f"{name} of {_each_run(rows)}.{remarks}", figure)
+            figure = metric_bars(rows[:MOST_BARS], metric, self.styles, self.labels)
+            yield self._labelled("runs", metric, f"{metric} of {_each_run(rows)}.{remarks}", figure)
 
     def _speeds(self, rows: list[Row]) -> Iterator[Picture]:
         if "d" in swept_axes(rows):
-            curves = Curves(curve_layout(rows, "d"), self.styles, self.labels, self.measure)
+            curves = Curves(curve_layout(rows, "d"), self.styles, self.labels)
             for metric in MAIN_METRICS:
-                caption = f"{self.measure.name(metric)} against speed. Each point is marked with its d."
+                caption = f"{metric} against speed. Each point is marked with its d."
                 yield self._labelled("speed", metric, caption, curves.against_speed(metric))
         figure = stage_bars(rows[:MOST_BARS], self.labels)
         yield self._labelled("stages", None, f"Time by stage, for {_each_run(rows)}.", figure)

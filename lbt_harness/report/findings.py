@@ -30,7 +30,7 @@ def _failures(results: Results) -> Iterator[str]:
 def _single_run(results: Results) -> Iterator[str]:
     rows = [row for row in results.pooled if row.axes.role == "grid"]
     if len(rows) == 1:
-        figures = (f"{results.measure.name(metric)} {rows[0].metrics[metric]:.1f}" for metric in MAIN_METRICS)
+        figures = (f"{metric} {rows[0].metrics[metric]:.1f}" for metric in MAIN_METRICS)
         yield f"{rows[0].axes.tracker} has {listed(figures)}."
 
 
@@ -87,7 +87,7 @@ def _best_thresholds(results: Results) -> Iterator[str]:
             f"({best.metrics[LEAD_METRIC]:.1f})"
             for best, *_ in sweeps
         )
-    yield f"The table's highest {results.lead_name} is {where}. A threshold that is chosen from it is not held out."
+    yield f"The table's highest {LEAD_METRIC} is {where}. A threshold that is chosen from it is not held out."
 
 
 def _evidence(results: Results) -> Iterator[str]:

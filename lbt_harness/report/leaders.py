@@ -39,10 +39,10 @@ def leaders(results: Results) -> Iterator[str]:
     axes = shared_axes(grid, kind)
     leads = [_lead(results, contest, kind) for contest in contests(results.pooled, kind)]
     if "detector" not in varying((lead.row.position for lead in leads), axes):
-        yield _sentences(results, leads, kind, axes)
+        yield _sentences(leads, kind, axes)
         return
     for detector, own in grouped(leads, lambda lead: lead.row.axes.detector).items():
-        yield f"With {detector} detections: {_sentences(results, own, kind, axes)}"
+        yield f"With {detector} detections: {_sentences(own, kind, axes)}"
 
 
 def _lead(results: Results, contest: list[Row], kind: str) -> _Lead:
@@ -51,9 +51,8 @@ def _lead(results: Results, contest: list[Row], kind: str) -> _Lead:
     return _Lead(best, str(best.position[kind]), str(others[0].position[kind]), margins)
 
 
-def _sentences(results: Results, leads: list[_Lead], kind: str, axes: list[str]) -> str:
+def _sentences(leads: list[_Lead], kind: str, axes: list[str]) -> str:
     """One for each leader where its lead is clear, and one for all the other settings."""
-    metric = results.lead_name
 
     def settings(some: list[_Lead]) -> str:
         if len(leads) == 1:
@@ -66,21 +65,21 @@ def _sentences(results: Results, leads: list[_Lead], kind: str, axes: list[str])
 
     sentences = []
     for name, own in grouped((lead for lead in leads if lead.is_clear), lambda lead: lead.name).items():
-        sentences.append(f"{name} leads clearly in {metric}{settings(own)} ({figures(own)}).")
+        sentences.append(f"{name} leads clearly in {LEAD_METRIC}{settings(own)} ({figures(own)}).")
 
     rest = [lead for lead in leads if not lead.is_clear]
     names = list(dict.fromkeys(lead.name for lead in rest))
     is_measured = any(lead.margins[0].is_measured for lead in leads)
     if len(names) > 1 and is_measured:
         place = settings(rest) if len(rest) < len(leads) else ""
-        sentences.append(f"No {kind} leads clearly in {metric}{place}.")
+        sentences.append(f"No {kind} leads clearly in {LEAD_METRIC}{place}.")
     elif len(names) > 1:
-        sentences.append(f"{listed(names)} each have the highest {metric} in some setting.")
+        sentences.append(f"{listed(names)} each have the highest {LEAD_METRIC} in some setting.")
     elif rest and all(lead.is_tied for lead in rest):
-        sentences.append(f"{names[0]} is level with {_second(rest, kind)} in {metric}{settings(rest)}.")
+        sentences.append(f"{names[0]} is level with {_second(rest, kind)} in {LEAD_METRIC}{settings(rest)}.")
     elif rest:
         doubt = ", but no clear lead" if is_measured else ""
-        sentences.append(f"{names[0]} has the highest {metric}{settings(rest)} ({figures(rest)}){doubt}.")
+        sentences.append(f"{names[0]} has the highest {LEAD_METRIC}{settings(rest)} ({figures(rest)}){doubt}.")
     return " ".join(sentences)
 
 

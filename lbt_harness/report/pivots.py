@@ -31,12 +31,12 @@ class _Column:
     value: AxisValue
 
 
-def metric_quantity(metric: str, name: str) -> Quantity:
+def metric_quantity(metric: str) -> Quantity:
     def cell(row: Row) -> Cell:
         spread = f"± {row.deviations[metric]:.1f}" if row.deviations else ""
         return Cell(text(row.metrics[metric]), spread)
 
-    return Quantity(name, metric, cell, best=min if metric == "IDSW" else max)
+    return Quantity(metric, metric, cell, best=min if metric == "IDSW" else max)
 
 
 def pivots(

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from lbt_harness.report.differences import Bootstrap, Difference
-from lbt_harness.report.measure import measure_of
 from lbt_harness.report.rows import LEAD_METRIC, Row, over_phases, tidy
 from lbt_harness.storage.records.study import StudyRecord
 
@@ -11,7 +10,6 @@ from lbt_harness.storage.records.study import StudyRecord
 class Results:
     def __init__(self, study: StudyRecord) -> None:
         self.study = study
-        self.measure = measure_of(study)
         self.rows = tidy(study.all_runs)
         """The long table: a row for each run, phase and sequence, and one with the sequences pooled."""
         self.means = over_phases(self.rows)
@@ -26,10 +24,6 @@ class Results:
             return "no finished run"
         request = self.study.runs[0].request
         return Path(request.source).name if request.source else request.dataset.label
-
-    @property
-    def lead_name(self) -> str:
-        return self.measure.name(LEAD_METRIC)
 
     def difference(self, row: Row, against: Row) -> Difference:
         """In the lead metric."""

@@ -37,8 +37,8 @@ def _metrics(results: Results, rows: list[Row], metrics: Iterable[str], qualifie
         explanations.append("With ±: the mean and the standard deviation over the phases of the stride.")
     if results.study.failures and any(len(line.rows) < len(layout.values) for line in layout.lines):
         explanations.append("A dash stands for a run that failed.")
-    quantities = [metric_quantity(metric, results.measure.name(metric)) for metric in metrics]
-    return pivots(layout, quantities, results.measure.noun, qualifier, caption(results, rows, *explanations))
+    quantities = [metric_quantity(metric) for metric in metrics]
+    return pivots(layout, quantities, "accuracy", qualifier, caption(results, rows, *explanations))
 
 
 def _classes(results: Results) -> list[Sheet]:
@@ -65,11 +65,11 @@ def _differences(results: Results) -> list[Sheet]:
         def cell(row: Row) -> Cell:
             return _difference_cell(results, compared.get(row.axes), metric)
 
-        return Quantity(results.measure.name(metric), metric, cell)
+        return Quantity(metric, metric, cell)
 
     explanations = ["Each is the difference of the two pooled figures, before they are rounded."]
     if not baseline:
-        explanations.append(f"The leader has the highest {results.lead_name} under the same conditions.")
+        explanations.append(f"The leader has the highest {LEAD_METRIC} under the same conditions.")
     if has_intervals:
         videos = len(results.bootstrap.videos)
         explanations.append(f"In brackets: its 95% paired bootstrap interval over the {videos} videos.")
@@ -80,7 +80,7 @@ def _differences(results: Results) -> list[Sheet]:
     quantities = [quantity(metric) for metric in metrics]
     qualifier = f"against {baseline.label if baseline else 'the leader'}"
     sentences = caption(results, rows + [pair.against for pair in compared.values()], *explanations)
-    return pivots(lay_out(rows, along), quantities, results.measure.noun, qualifier, sentences)
+    return pivots(lay_out(rows, along), quantities, "accuracy", qualifier, sentences)
 
 
 def _difference_cell(results: Results, pair: Pair | None, metric: str) -> Cell:

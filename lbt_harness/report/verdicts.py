@@ -7,7 +7,7 @@ from lbt_harness.report.contests import Pair
 from lbt_harness.report.differences import Difference
 from lbt_harness.report.grouping import AXES, grouped, varying
 from lbt_harness.report.results import Results
-from lbt_harness.report.rows import Row
+from lbt_harness.report.rows import LEAD_METRIC, Row
 from lbt_harness.report.wording import AXIS_NOUNS, listed, named, place, signed
 
 MOST_PLACES = 3
@@ -21,13 +21,13 @@ def verdicts(results: Results, compared: list[Pair], axis: str) -> str:
         subject: [results.difference(pair.row, pair.against) for pair in own] for subject, own in by_subject.items()
     }
     if not any(each.is_measured for own in differences.values() for each in own):
-        return f"{results.lead_name} differs {_changes(differences)}"
+        return f"{LEAD_METRIC} differs {_changes(differences)}"
 
     alike = grouped(by_subject, lambda subject: _verdict(by_subject[subject], differences[subject]))
     clauses: list[str] = []
     for verdict, subjects in sorted(alike.items(), key=lambda item: not item[0].is_uniform):
         names = _subjects({subject: differences[subject] for subject in subjects})
-        metric = "it" if clauses else results.lead_name
+        metric = "it" if clauses else LEAD_METRIC
         if verdict.is_uniform:
             clauses.append(f"{metric} {verdict.words} for {names}")
         else:
