@@ -149,6 +149,8 @@ def test_the_runs_of_a_study():
     message = refused("inspect", "a:b", "--out", "c/page.html", code=2)
     assert "4 runs" in message and "fps (10, 2)" in message
     cli("inspect", message.partition("such as ")[2], "--out", "c/page.html")
+    cell = next(Path("a:b/cells").glob("*.safetensors"))
+    assert "a:b:run=1" in refused("inspect", cell, "--out", "d/page.html", code=2)
     assert "choose from 10, 2" in refused("inspect", "a:b:fps=3", "--out", "d/page.html", code=2)
 
 
@@ -217,6 +219,14 @@ def test_images_shrink_to_the_room_that_is_left(monkeypatch):
     monkeypatch.setattr(page, "PAGE_BYTES", limit)
     assert cli_json(*FAULTY)["notes"] == []
     assert has_images() and Path("out/page.html").stat().st_size < limit
+
+
+def test_the_copies_of_a_video_share_their_images():
+    for name in ("MOT17-02-DPM", "MOT17-02-SDP"):
+        film(sequence(f"copies/{name}", walkers(5)), frames=5)
+        write_rows(f"results/{name}.txt", as_results(walkers(5)))
+    assert lbt.inspect("results", ground_truth="copies", max_images=5, out="out/page.html")["notes"] == []
+    assert Path("out/page.html").read_text("utf-8").count('<script type="text/plain" id="clip-') == 1
 
 
 def test_a_damaged_image_costs_no_event():

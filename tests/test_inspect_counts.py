@@ -1,6 +1,7 @@
 """The events of `inspect` add up to CLEAR's counts, whatever the frames, the classes and the rules."""
 
 import csv
+import json
 
 import numpy as np
 import pytest
@@ -136,3 +137,14 @@ def test_kittis_rules_by_class(data, only_class):
     lbt.inspect(data / "KITTI-results", ground_truth=data / "KITTI", only_class=only_class, out="out/p.html", **options)
     assert added_up(events()) == counts(scores["classes"].get(only_class, scores["combined"]))
     assert added_up(events(**{"class": "pedestrian"})) == counts(scores["classes"]["pedestrian"])
+
+
+def test_bdd100ks_rules_and_its_ids_as_written(data):
+    scores = lbt.score(data / "BDD100K", data / "BDD100K-results")
+    lbt.inspect(data / "BDD100K-results", ground_truth=data / "BDD100K", out="out/page.html")
+    assert added_up(events()) == counts(scores["combined"])
+    (labels,) = (data / "BDD100K").rglob("*.json")
+    frames = json.loads(labels.read_text())
+    for row in events(event="long_miss"):
+        objects = frames[int(row["frame"]) - 1]["labels"]
+        assert (row["true_id"], row["class"]) in [(each["id"], each["category"]) for each in objects]

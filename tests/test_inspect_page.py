@@ -1,6 +1,7 @@
 """The page of `inspect` in headless Chromium, under a mouse and a keyboard."""
 
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -97,7 +98,7 @@ def page(browser):
 
 def test_timelines_are_worst_first_and_coloured_by_id(page):
     page.open("faulty", ground_truth="data")
-    assert page.texts(page.tab.locator("#figures tbody td"))[3:] == ["1", "2", "5", "12"]
+    assert page.texts(page.tab.locator("#figures tbody td"))[4:] == ["1", "2", "5", "12"]
     assert [text.split()[-1] for text in page.texts(page.tab.locator("#kinds button"))] == list("121111")
     assert page.texts(page.rows) == ["1 10 1 0 0", "2 10 0 1 10", "3 2 0 1 2", "False track 9 3 boxes"]
     assert page.timeline_colour(0, 4) == page.timeline_colour(0, 10) != page.timeline_colour(0, 12)
@@ -170,6 +171,18 @@ def test_frames_near_events_get_the_images(page):
     assert page.tab.inner_text(".tally").endswith("no image")
     page.tab.click("#show-scores")
     expect(page.tab.locator("#scores")).to_contain_text("3 of 30 frames have an image")
+
+
+def test_images_that_the_browser_cannot_decode_leave_the_boxes(page):
+    write_video("clip.mp4", [np.zeros((360, 480, 3), np.uint8)] * 30, fps=10)
+    page.open("faulty/walk.txt", source="clip.mp4", ground_truth="data/walk/gt/gt.txt")
+    path = Path("out/page.html")
+    path.write_text(re.sub(r'(id="clip-0">)[^<]*', r"\1AAAA", path.read_text("utf-8")), "utf-8")
+    page.tab.reload()
+    page.settle()
+    page.click_timeline(1, 9)
+    assert page.moment() == (9, "True 2 is missed.") and page.panels.first.evaluate(RED_PIXELS) > 100
+    assert "cannot decode" in page.tab.inner_text(".tally")
 
 
 def test_two_runs_show_where_they_differ(page):

@@ -194,6 +194,8 @@ class Table(_Rows):
     """What a reader did to make sense of the file, for the result's record."""
     class_names: dict[int, str] = field(default_factory=dict)
     """By number, where the file that it was read from names its classes."""
+    id_names: dict[int, str] = field(default_factory=dict)
+    """By id, what the file wrote, where its reader had to number the ids anew."""
     option: str = ""
     """How the options begin that say how its file is read, up to `first_frame`, `boxes` or `scale`. For messages."""
 

@@ -116,6 +116,8 @@ class Video:
         foreign = foreign_classes(words, NUMBERS)
         classes = [NUMBERS.get(word) or foreign[word] for word in words]
         table = Table.of(frames, Tracks.of(ids, boxes, scores, classes))
+        if has_ids:
+            table.id_names = {number: str(row["id"]) for number, row in zip(ids.tolist(), rows, strict=True)}
         return replace(table, class_names=CATEGORIES | {number: word for word, number in foreign.items()})
 
     def _ids(self, rows: list[_Label]) -> Array:

@@ -56,4 +56,6 @@ def with_unique_ids(table: Table) -> Table:
     _, id_ranks = np.unique(table.ids, return_inverse=True)
     _, class_ranks = np.unique(table.classes, return_inverse=True)
     own_ids = class_ranks * (id_ranks.max() + 1) + id_ranks
-    return replace(table, ids=np.where(table.ids < 0, -1, own_ids))
+    ids = np.where(table.ids < 0, -1, own_ids)
+    written = dict(zip(ids.tolist(), table.ids.tolist(), strict=True))
+    return replace(table, ids=ids, id_names={new: table.id_names.get(old, str(old)) for new, old in written.items()})

@@ -95,7 +95,8 @@ def _chosen_frames(chapters: list[Chapter], most: int) -> dict[str, Array]:
     if not videos:
         return {}
     frame_count = max(chapter.frames[-1] for chapter in chapters) + 1
-    keys = np.concatenate([videos.index(chapter.video) * frame_count + chapter.frames for chapter in chapters])
+    numbers = {video: number for number, video in enumerate(videos)}
+    keys = np.concatenate([numbers[chapter.video] * frame_count + chapter.frames for chapter in chapters])
     by_urgency = keys[np.argsort(np.concatenate([chapter.urgency for chapter in chapters]), kind="stable")]
     _, first_places = np.unique(by_urgency, return_index=True)
     chosen = np.sort(by_urgency[np.sort(first_places)[:most]])

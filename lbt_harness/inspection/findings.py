@@ -26,6 +26,8 @@ class Scored:
     score: SequenceScore
     matching: Matching
     claims: Claims
+    true_id_names: dict[int, str]
+    track_id_names: dict[int, str]
 
     @classmethod
     def of(cls, loaded: Loaded, only_class: str | None) -> Self:
@@ -38,7 +40,8 @@ class Scored:
             period = float(np.median(np.diff(times)))
         parts = compared.parts(only_class)
         matching = Matching.of(parts, loaded.truth.protocol.iou, loaded.table, compared.indices, times, period)
-        return cls(record, score, matching, Claims(loaded.sequence, loaded.class_names, loaded.options.class_map or {}))
+        claims = Claims(loaded.sequence, loaded.class_names, loaded.options.class_map or {})
+        return cls(record, score, matching, claims, loaded.truth.table.id_names, loaded.table.id_names)
 
 
 @dataclass(frozen=True)
@@ -72,8 +75,20 @@ class Findings:
         frames, places = np.unique(np.concatenate([each.frames for each in self.matchings]), return_index=True)
         return frames, np.concatenate([each.times for each in self.matchings])[places]
 
+    def true_ids(self) -> list[str]:
+        """For each identity, its id as the labels write it."""
+        return _written(self.timelines.true_ids, self.runs[0].true_id_names)
+
+    def track_ids(self, run: int) -> list[str]:
+        """For each track, its id as the results write it."""
+        return _written(self.runs[run].matching.track_ids, self.runs[run].track_id_names)
+
     def class_name(self, run: int, number: int, is_true: bool) -> str:
         """That of a true box, or the one that a result claims."""
         if is_true:
             return truth_name(self.sequence, number)
         return self.runs[run].claims.claim(number)
+
+
+def _written(ids: Array, names: dict[int, str]) -> list[str]:
+    return [names.get(number, str(number)) for number in ids.tolist()]

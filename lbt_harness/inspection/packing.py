@@ -52,8 +52,8 @@ def packed(findings: Findings) -> str:
         "extent": [left, top, right, bottom],
         "unit": unit,
         "firstTime": times[0],
-        "trueIds": timelines.true_ids.astype(str).tolist(),
-        "trackIds": [matching.track_ids.astype(str).tolist() for matching in findings.matchings],
+        "trueIds": findings.true_ids(),
+        "trackIds": [findings.track_ids(run) for run in range(len(findings.runs))],
         "classes": [truth_name(findings.sequence, number) for number in class_numbers.tolist()],
         "lengths": {name: len(column) for name, column in columns.items()},
     }

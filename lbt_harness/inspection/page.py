@@ -17,8 +17,18 @@ from lbt_harness.inspection.record import InspectRecord, worded
 from lbt_harness.storage.records.base import Json
 from lbt_harness.storage.results import versions
 
-SCRIPTS = ("dom.js", "data.js", "sequence.js", "viewer.js", "timelines.js", "events.js", "main.js")
-"""In the page they are one module, so each may use the names of those before it."""
+SCRIPTS = (
+    "dom.js",
+    "data.js",
+    "sequence.js",
+    "viewer.js",
+    "ruler.js",
+    "timelines.js",
+    "events.js",
+    "state.js",
+    "controls.js",
+)
+"""In the page they are one module, so each may use the others' names."""
 RATES = ("HOTA", "MOTA", "IDF1")
 COUNTS = ("IDSW", "Frag", "FP", "FN")
 

@@ -12,6 +12,8 @@ class InspectedRun(Record):
     name: str
     sequences: dict[str, Figures]
     combined: Figures
+    scored_frames: dict[str, int]
+    """By sequence."""
     events: dict[str, int]
     """How many rows of each kind it has in `events.csv`."""
 

@@ -1,5 +1,6 @@
 """What the user named: a saved run, runs of a study, or results from another tool."""
 
+import os
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
@@ -80,9 +81,13 @@ def _by_path(run: Run) -> Run:
 
 
 def _open(given: Given, most: int) -> list[Run]:
-    path, choice = _split(str(given))
+    if not isinstance(given, str | PathLike):
+        raise UsageError("a run is named by its path; save it with out=FOLDER, and pass that folder")
+    path, choice = _split(os.fspath(given))
     if path.name in ("run.json", "results.json") and path.is_file():
         path = path.parent
+    if path.is_file() and _is_study(path.parent.parent) and path.parent.name == "cells":
+        raise UsageError(f"{path} is one cell of a study; name one of its runs, as in {path.parent.parent}:run=1")
     if _is_study(path):
         study = read_saved(path / "results.json")
         if isinstance(study, StudyRecord):
@@ -95,7 +100,7 @@ def _open(given: Given, most: int) -> list[Run]:
 
 def _split(text: str) -> tuple[Path, str]:
     """The path, and for a study what follows its colon. Paths and labels may hold colons too."""
-    if Path(text).exists():
+    if os.path.exists(text):  # noqa: PTH110  `Path.exists` raises if a label is too long for a file name.
         return Path(text), ""
     for place, letter in enumerate(text):
         if letter == ":" and _is_study(Path(text[:place])):

@@ -41,8 +41,8 @@ def events_text(findings: Findings, run_names: list[str]) -> str:
 def _rows(findings: Findings, run: int, run_name: str) -> Iterator[list[object]]:
     events = findings.events[run]
     names = [inert(run_name), inert(findings.sequence.name)]
-    true_ids = {NONE: "", **dict(enumerate(findings.timelines.true_ids.tolist()))}
-    track_ids = {NONE: "", **dict(enumerate(findings.matchings[run].track_ids.tolist()))}
+    true_ids = _id_cells(findings.true_ids())
+    track_ids = _id_cells(findings.track_ids(run))
     shared = findings.shared[run].tolist() if findings.shared else [Shared.UNKNOWN] * len(events)
 
     @cache
@@ -55,6 +55,11 @@ def _rows(findings: Findings, run: int, run_name: str) -> Iterator[list[object]]
         when = [frame + 1, f"{time:.3f}", last_frame + 1, f"{seconds:.3f}"]
         who = [class_cell(number, identity != NONE), true_ids[identity], track_ids[track], track_ids[previous]]
         yield [*names, _KINDS[kind], *when, boxes, *who, _SHARED[in_other_run]]
+
+
+def _id_cells(ids: list[str]) -> dict[int, str]:
+    """By the number of the identity or track."""
+    return {NONE: "", **dict(enumerate(map(inert, ids)))}
 
 
 def _text(rows: Iterable[Iterable[object]]) -> str:

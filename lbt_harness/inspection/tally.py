@@ -41,7 +41,8 @@ class Tally:
             combined = figures(pool(of_class.values()))
         assert combined
         events = {kind.name.lower(): self.events[kind] for kind in Kind}
-        return InspectedRun(self.run.name, sequences, combined, events)
+        scored_frames = {name: score.scored_frames for name, score in self.scores.items()}
+        return InspectedRun(self.run.name, sequences, combined, scored_frames, events)
 
     def notes(self, sequence: str) -> Iterator[str]:
         yield from self.records[sequence].notes

@@ -6,7 +6,14 @@ const sum = (values) => values.reduce((total, value) => total + value, 0);
 const grouped = (number) => number.toLocaleString("en");
 const counted = (count, one, many) => `${grouped(count)} ${count === 1 ? one : many}`;
 
-const INK = { mistake: "#ff5468", mark: "#ffffff", muted: "#9aa5b4", dark: "#0a0c0f", differing: "#566173", chart: "#b5485a" };
+const INK = {
+  mistake: "#ff5468",
+  mark: "#ffffff",
+  muted: "#9aa5b4",
+  dark: "#0a0c0f",
+  differing: "#566173",
+  chart: "#b5485a",
+};
 const FONT = "11px system-ui, sans-serif";
 const LETTERS = ["A", "B"];
 

@@ -16,7 +16,12 @@ const makerOf = (event) => (event.isOwn ? event.run : NOT_OWN);
 class Events {
   /** `show({step, subject, event})` answers a click. */
   constructor(show) {
-    this.list = new LongList(byId("event-list"), 24, (event) => this.row(event), (event) => show(momentOf(event)));
+    this.list = new LongList(
+      byId("event-list"),
+      24,
+      (event) => this.row(event),
+      (event) => show(momentOf(event)),
+    );
     this.kinds = Object.values(KINDS).map(({ many, isListed }) => this.toggle("kinds", many, isListed));
     this.makers = [];
     if (RUN_COUNT > 1) {

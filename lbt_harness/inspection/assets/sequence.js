@@ -25,6 +25,12 @@ class Run {
     return CONTENTS.palette[this.tracks.colour[track]];
   }
 
+  /** The step whose box is drawn at this one, if there is any. */
+  drawnAt(step) {
+    const scored = this.scored.lastIndexOf(1, step);
+    return scored >= 0 && this.ends[scored] > step ? scored : step;
+  }
+
   /** The start and stop of a track's rows of `results`. */
   span(track) {
     return [search(this.results.track, track), search(this.results.track, track + 1)];

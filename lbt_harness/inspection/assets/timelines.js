@@ -1,11 +1,9 @@
-// A timeline for each identity and each false track, under a ruler with the mistakes in each frame.
+// A timeline for each identity and each false track.
 
 const BAND = 14; // The height of one run's band, in pixels.
 const BAND_GAP = 3;
 const ROW_HEIGHT = RUN_COUNT === 1 ? 22 : 46;
-const MARGIN = 6;
 const SNAP = 4; // A click within so many pixels of an event shows that event.
-const FEWEST_STEPS = 20;
 
 const total = (identity, name) => sum(identity.counts.map((counts) => counts[name]));
 const bandTop = (run) => (ROW_HEIGHT - RUN_COUNT * (BAND + BAND_GAP) + BAND_GAP) / 2 + run * (BAND + BAND_GAP);
@@ -14,26 +12,27 @@ class Timelines {
   /** `show({step, subject, event})` answers a click. Whatever it leaves out stays as it is. */
   constructor(show) {
     this.show = show;
-    this.ruler = byId("ruler").querySelector("canvas");
-    this.list = new LongList(byId("rows"), ROW_HEIGHT, (subject) => this.row(subject), (subject, click) => this.pick(subject, click));
+    this.ruler = new Ruler((step) => show({ step }));
+    this.list = new LongList(byId("rows"), ROW_HEIGHT, this.row.bind(this), this.pick.bind(this));
     byId("row-order").addEventListener("change", () => this.sort());
     new ResizeObserver(() => this.sequence && this.zoom(1)).observe(this.list.box);
-    for (const type of ["pointerdown", "pointermove"]) {
-      this.ruler.addEventListener(type, (pointer) => {
-        if (pointer.buttons !== 1) return;
-        this.ruler.setPointerCapture(pointer.pointerId);
-        show({ step: this.stepAt(pointer.offsetX) });
-      });
-    }
   }
 
   open(sequence) {
     this.sequence = sequence;
-    this.first = 0;
-    this.span = sequence.frames.length;
-    this.step = 0;
-    this.drawRuler();
+    this.ruler.open(sequence);
     this.sort();
+  }
+
+  /** Moves the playhead, and pages on if that leaves the steps in view. */
+  moveTo(step) {
+    this.ruler.moveTo(step);
+    if (!this.ruler.isInView(step)) this.zoom(1);
+  }
+
+  zoom(factor) {
+    this.ruler.zoom(factor);
+    this.list.redraw();
   }
 
   sort() {
@@ -47,55 +46,21 @@ class Timelines {
     this.list.setItems(identities.concat(falseTracks));
   }
 
-  /** Moves the playhead, and pages on if that leaves the steps in view. */
-  moveTo(step) {
-    this.step = step;
-    if (step < this.first || step >= this.first + this.span) this.zoom(1);
-    else this.placePlayhead();
-  }
-
-  /** Centres the view on the playhead, with `factor` times fewer steps in it. */
-  zoom(factor) {
-    const count = this.sequence.frames.length;
-    this.span = Math.min(count, Math.max(FEWEST_STEPS, Math.round(this.span / factor)));
-    this.first = clamp(this.step - Math.floor(this.span / 2), 0, count - this.span);
-    this.drawRuler();
-    this.list.redraw();
-  }
-
-  /** The left edge of a step. */
-  x(step) {
-    return MARGIN + ((step - this.first) / this.span) * (this.width - 2 * MARGIN);
-  }
-
-  stepAt(x) {
-    const share = (x - MARGIN) / (this.width - 2 * MARGIN);
-    return this.first + clamp(Math.floor(share * this.span), 0, this.span - 1);
-  }
-
-  placePlayhead() {
-    byId("playhead").style.left = `${this.ruler.offsetLeft + this.x(this.step + 0.5)}px`;
-  }
-
   pick(subject, click) {
     if (click.target.tagName !== "CANVAS") return this.show(firstMoment(subject));
-    const step = this.stepAt(click.offsetX);
-    const run = Math.floor((click.offsetY / ROW_HEIGHT) * RUN_COUNT);
-    const distance = (event) => Math.abs(this.x(event.step) - click.offsetX);
-    const isNear = (event) => event.run === run && (event.step === step || (distance(event) <= SNAP && !this.isRoomy()));
+    const run = clamp(Math.floor((click.offsetY / ROW_HEIGHT) * RUN_COUNT), 0, RUN_COUNT - 1);
+    const step = this.sequence.runs[run].drawnAt(this.ruler.stepAt(click.offsetX));
+    const distance = (event) => Math.abs(this.ruler.x(event.step) - click.offsetX);
+    const isNear = (event) =>
+      event.run === run && (event.step === step || (distance(event) <= SNAP && !this.ruler.isRoomy()));
     const [event] = subject.events.filter(isNear).sort((a, b) => a.kind - b.kind || distance(a) - distance(b));
     this.show({ subject, event: event ?? null, step: event?.step ?? step });
   }
 
-  /** Whether a step is wide enough to be clicked by itself. */
-  isRoomy() {
-    return this.x(1) - this.x(0) > 2 * SNAP;
-  }
-
   row(subject) {
     const canvas = element("canvas", "");
-    canvas.style.width = `${this.width}px`;
-    const context = freshContext(canvas, this.width, ROW_HEIGHT);
+    canvas.style.width = `${this.ruler.width}px`;
+    const context = freshContext(canvas, this.ruler.width, ROW_HEIGHT);
     if (subject.isTrue) this.drawIdentity(context, subject);
     else this.drawFalseTrack(context, subject);
     return element("div", "", subject.isTrue ? identityLabel(subject) : falseTrackLabel(subject), canvas);
@@ -111,15 +76,15 @@ class Timelines {
         this.drawBand(context, start, stop, top, run.colour(value), run.trackIds[value]);
       }
       for (const { start, stop } of all.filter(({ value }) => value === MISSED)) {
-        this.drawBar(context, start, stop, top + BAND / 2 - 2, 4, INK.mistake);
+        this.ruler.drawBar(context, start, stop, top + BAND / 2 - 2, 4, INK.mistake);
       }
     });
     for (const { kind, step, run } of identity.events) {
       if (kind !== Kind.ID_SWITCH) continue;
       context.fillStyle = INK.dark;
-      context.fillRect(this.x(step) - 2, bandTop(run) - 1, 4, BAND + 2);
+      context.fillRect(this.ruler.x(step) - 2, bandTop(run) - 1, 4, BAND + 2);
       context.fillStyle = INK.mark;
-      context.fillRect(this.x(step) - 1, bandTop(run) - 2, 2, BAND + 4);
+      context.fillRect(this.ruler.x(step) - 1, bandTop(run) - 2, 2, BAND + 4);
     }
   }
 
@@ -128,8 +93,8 @@ class Timelines {
     const differs = (row) => (runs.some((run) => run.given[row] === UNSCORED) ? null : truth.difference[row] > 0);
     const end = (step) => Math.max(...runs.map((run) => run.ends[step]));
     for (const { start, stop } of stretches(identity, differs, end).filter(({ value }) => value)) {
-      this.drawBar(context, start, stop, 3, ROW_HEIGHT - 6, INK.mark);
-      this.drawBar(context, start, stop, 4, ROW_HEIGHT - 8, INK.differing);
+      this.ruler.drawBar(context, start, stop, 3, ROW_HEIGHT - 6, INK.mark);
+      this.ruler.drawBar(context, start, stop, 4, ROW_HEIGHT - 8, INK.differing);
     }
   }
 
@@ -142,68 +107,13 @@ class Timelines {
   }
 
   drawBand(context, start, stop, top, colour, label) {
-    this.drawBar(context, start, stop, top, BAND, colour);
-    const left = Math.max(0, this.x(start));
-    const room = this.x(stop) - left - 7;
+    this.ruler.drawBar(context, start, stop, top, BAND, colour);
+    const left = Math.max(0, this.ruler.x(start));
+    const room = this.ruler.x(stop) - left - 7;
     if (room > 0 && context.measureText(label).width < room) {
       context.fillStyle = INK.dark;
       context.fillText(label, left + 5, top + BAND / 2 + 0.5);
     }
-  }
-
-  drawBar(context, start, stop, top, height, colour) {
-    context.fillStyle = colour;
-    context.fillRect(this.x(start), top, Math.max(1, this.x(stop) - this.x(start)), height);
-  }
-
-  drawRuler() {
-    const width = Math.max(2 * MARGIN + 1, this.list.box.clientWidth - this.ruler.offsetLeft);
-    const height = this.ruler.clientHeight;
-    const { runs, frames } = this.sequence;
-    this.width = width;
-    this.ruler.style.width = `${width}px`;
-    const context = freshContext(this.ruler, width, height);
-    const chartHeight = (height - 18) / RUN_COUNT;
-    const columns = runs.map((run) => this.mistakeColumns(run));
-    const tallest = columns.flat().reduce((most, column) => Math.max(most, column.mistakes), 1);
-    columns.forEach((own, run) => {
-      for (const { start, stop, mistakes, switches } of own) {
-        const barHeight = ((chartHeight - 6) * mistakes) / tallest;
-        this.drawBar(context, start, stop, (run + 1) * chartHeight - barHeight, barHeight, INK.chart);
-        if (switches) this.drawBar(context, start, start, run * chartHeight + 1, 4, INK.mark);
-      }
-    });
-
-    const firstFrame = frames[this.first];
-    const lastFrame = frames[this.first + this.span - 1];
-    const interval = roundInterval(((lastFrame - firstFrame) * 90) / width);
-    context.fillStyle = INK.muted;
-    const ticks = new Set([this.first]);
-    for (let frame = Math.ceil(firstFrame / interval + 0.4) * interval; frame <= lastFrame; frame += interval) {
-      ticks.add(this.sequence.stepOf(frame));
-    }
-    for (const step of ticks) {
-      context.fillRect(this.x(step + 0.5), height - 16, 1, 16);
-      context.fillText(frames[step], this.x(step + 0.5) + 4, height - 8);
-    }
-    this.placePlayhead();
-  }
-
-  /** The most misses and false positives of any frame, and the id switches, in columns at least a pixel wide. */
-  mistakeColumns(run) {
-    const stepsAColumn = Math.ceil(this.span / Math.max(1, this.width));
-    const columns = [];
-    for (let start = this.first; start < this.first + this.span; start += stepsAColumn) {
-      const column = { start, stop: start, mistakes: 0, switches: 0 };
-      for (let step = start; step < Math.min(start + stepsAColumn, this.first + this.span); step++) {
-        if (!run.scored[step]) continue;
-        column.stop = run.ends[step];
-        column.mistakes = Math.max(column.mistakes, run.missed[step] + run.false[step]);
-        column.switches += run.switches[step];
-      }
-      columns.push(column);
-    }
-    return columns;
   }
 }
 
@@ -229,12 +139,6 @@ function stretches({ table, start, stop }, valueOf, endOf) {
     last.stop = endOf(step);
   }
   return found;
-}
-
-/** The least of 1, 2, 5, 10, 20 and so on that is no less than `least`. */
-function roundInterval(least) {
-  const power = 10 ** Math.floor(Math.log10(Math.max(1, least)));
-  return [1, 2, 5, 10].map((factor) => factor * power).find((interval) => interval >= least);
 }
 
 function identityLabel(identity) {

@@ -71,7 +71,7 @@ class Viewer {
   drawShapes(context, shapes) {
     shapes.sort((a, b) => Boolean(a.isSwitch) - Boolean(b.isSwitch));
     const selected = shapes.filter((shape) => shape.isSelected).reverse(); // The true box on top.
-    context.globalAlpha = selected.length ? 0.55 : 1;
+    context.globalAlpha = selected.length ? 0.75 : 1;
     for (const layer of [shapes.filter((shape) => !shape.isSelected), selected]) {
       layer.forEach((shape) => drawBox(context, this.onScreen(shape.box), shape));
       layer.forEach((shape) => drawLabel(context, this.onScreen(shape.box), shape));

@@ -1,11 +1,10 @@
-// What is shown, and the keys and buttons that change it.
+// What is shown: the sequence, the frame and the selection.
 
 const state = { sequence: null, step: 0, subject: null, event: null, closeUp: true, showBoxes: true };
 const viewer = new Viewer((subject) => show({ subject, event: null }));
 const timelines = new Timelines(showAndPause);
 const events = new Events(showAndPause);
 const clips = new Map();
-let playback = null;
 let addressTimer = null;
 
 /** Changes some of the `state`, and shows it. */
@@ -56,12 +55,20 @@ function statusText({ sequence, step, subject }) {
   const row = sequence.rowOf(subject, step);
   if (!subject.isTrue) {
     const name = RUN_COUNT > 1 ? `${LETTERS[subject.run]}'s id ${subject.id}` : `Id ${subject.id}`;
-    const states = { [State.MATCHED]: "matches a true box", [State.FALSE]: "is false", [State.REMOVED]: "is not scored" };
+    const states = {
+      [State.MATCHED]: "matches a true box",
+      [State.FALSE]: "is false",
+      [State.REMOVED]: "is not scored",
+    };
     return `${name} ${row < 0 ? "has no box here" : states[subject.table.state[row]]}.`;
   }
   if (row < 0) return `True ${subject.id} has no scored box here.`;
   const fates = sequence.runs.map((run, number) => {
-    const fate = fateText(run, run.given[row], subject.events.filter((each) => each.step === step && each.run === number));
+    const fate = fateText(
+      run,
+      run.given[row],
+      subject.events.filter((each) => each.step === step && each.run === number),
+    );
     return RUN_COUNT > 1 ? `${fate} in ${LETTERS[number]}` : fate;
   });
   return `True ${subject.id} ${fates.join(", and ")}.`;
@@ -125,103 +132,3 @@ function openAddress() {
   const number = CONTENTS.sequences.findIndex(({ name }) => name === address.get("sequence"));
   openSequence(Math.max(0, number), address);
 }
-
-/** At the footage's own pace. Frames are skipped if they cannot be drawn in time. */
-function playOrPause() {
-  const { sequence } = state;
-  if (playback || !sequence) return pause();
-  const lastStep = sequence.frames.length - 1;
-  let step = state.step === lastStep ? 0 : state.step;
-  const start = performance.now() / 1000 - sequence.time(step);
-  byId("play").textContent = "Pause";
-  playback = setInterval(() => {
-    while (step < lastStep && sequence.time(step + 1) <= performance.now() / 1000 - start) step++;
-    if (step !== state.step) show({ step });
-    if (step === lastStep) pause();
-  }, 10);
-}
-
-function pause() {
-  clearInterval(playback);
-  playback = null;
-  byId("play").textContent = "Play";
-}
-
-const stepBy = (steps) => showAndPause({ step: state.step + steps });
-
-function showEvent(event) {
-  if (event) showAndPause(momentOf(event));
-}
-
-function moveInList(direction) {
-  if (document.activeElement === events.list.box) return showEvent(events.neighbour(direction, state.step));
-  const { items, selected } = timelines.list;
-  const subject = items[Math.max(0, selected + direction)];
-  if (subject) showAndPause(firstMoment(subject));
-}
-
-const KEYS = {
-  ArrowLeft: ({ shiftKey }) => stepBy(shiftKey ? -10 : -1),
-  ArrowRight: ({ shiftKey }) => stepBy(shiftKey ? 10 : 1),
-  ArrowUp: () => moveInList(-1),
-  ArrowDown: () => moveInList(1),
-  Home: () => stepBy(-Infinity),
-  End: () => stepBy(Infinity),
-  Escape: () => show({ subject: null, event: null }),
-  " ": playOrPause,
-  ",": () => showEvent(state.subject?.events.findLast((event) => event.step < state.step)),
-  ".": () => showEvent(state.subject?.events.find((event) => event.step > state.step)),
-  p: () => showEvent(events.neighbour(-1, state.step)),
-  n: () => showEvent(events.neighbour(1, state.step)),
-  z: () => show({ closeUp: !state.closeUp }),
-  b: () => show({ showBoxes: !state.showBoxes }),
-  "-": () => timelines.zoom(1 / 2),
-  "+": () => timelines.zoom(2),
-  "=": () => timelines.zoom(2),
-};
-const PAGE_KEYS = {
-  "[": () => openSequence(byId("sequence").selectedIndex - 1),
-  "]": () => openSequence(byId("sequence").selectedIndex + 1),
-  "?": () => byId("keys").showModal(),
-};
-const CONTROLS_OWN_KEYS = { BUTTON: [" "], SELECT: [" ", "ArrowUp", "ArrowDown", "Home", "End"] };
-
-addEventListener("keydown", (press) => {
-  const key = press.key.length === 1 ? press.key.toLowerCase() : press.key;
-  const { tagName } = press.target;
-  const isShortcut = (press.ctrlKey || press.metaKey || press.altKey) && !press.getModifierState("AltGraph");
-  const isControls = tagName === "INPUT" || CONTROLS_OWN_KEYS[tagName]?.includes(key);
-  const action = PAGE_KEYS[key] ?? (state.sequence && KEYS[key]);
-  if (!action || isShortcut || isControls || document.querySelector("dialog[open]")) return;
-  press.preventDefault();
-  action(press);
-});
-
-const BUTTONS = {
-  back: () => stepBy(-1),
-  forward: () => stepBy(1),
-  play: playOrPause,
-  "close-up": KEYS.z,
-  boxes: KEYS.b,
-  "zoom-out": KEYS["-"],
-  "zoom-in": KEYS["+"],
-  "show-keys": PAGE_KEYS["?"],
-  "show-scores": () => byId("scores").showModal(),
-};
-for (const [id, action] of Object.entries(BUTTONS)) byId(id).addEventListener("click", action);
-for (const link of byId("scores").querySelectorAll(".link")) {
-  link.addEventListener("click", () => {
-    byId("scores").close();
-    openSequence(Number(link.value));
-  });
-}
-byId("sequence").addEventListener("change", ({ target }) => openSequence(target.selectedIndex));
-byId("frame").addEventListener("change", ({ target }) => {
-  showAndPause({ step: state.sequence.stepOf(target.valueAsNumber) });
-  byId("rows").focus({ preventScroll: true });
-});
-// A button that the mouse presses does not take the focus, so that the space bar still plays.
-addEventListener("mousedown", (press) => press.target.closest("main button") && press.preventDefault());
-addEventListener("hashchange", openAddress);
-new ResizeObserver(() => state.sequence && redraw()).observe(byId("panels"));
-openAddress();
