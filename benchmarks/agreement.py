@@ -34,6 +34,7 @@ def _compared(source: Path, scratch: Path) -> Rows:
             row["true"] = hota[sequence, *_setting(row)]
         best = max(row["true"] for row in rows)
         close = [row for row in rows if row["true"] >= best - CLOSE]
+        full_rate = [row for row in rows if row["stride"] == 1 and row["role"] == "grid"]
         enough = [row for row in rows if row["agreement"] >= 80]
         chosen = min(enough, key=lambda row: (row["detected_frames"], -row["agreement"]))
         densest = rows[0]
@@ -43,6 +44,7 @@ def _compared(source: Path, scratch: Path) -> Rows:
             "By cost alone": _spearman(rows, "detected_frames"),
             f"Within {CLOSE} of the best": f"{_spearman(close, 'agreement')} ({len(close)} settings)",
             "There, by cost alone": _spearman(close, "detected_frames"),
+            "Over d alone": _spearman(full_rate, "agreement"),
             "HOTA: best": f"{best:.1f}",
             "Densest": f"{densest['true']:.1f}",
             "Chosen": f"{chosen['true']:.1f}",
