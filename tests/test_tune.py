@@ -183,7 +183,7 @@ def test_tuning_under_lbt():
 def test_a_study_tunes_each_tracker_at_each_rate_and_reports_the_held_out_videos():
     source = videos()
     grid = {"tracker": ["sort", "kiou"], "fps": [10, 5], "tune": 6, "seed": 3, "hold_out": "a", "jobs": 1}
-    result = lbt.study(source, **grid, out="out")
+    result = lbt.study(source, **grid, reference=True, out="out")
     assert {(row["tracker"], row["fps"], row["threshold"]) for row in result.table} == {
         (tracker, fps, None) for tracker in ("sort", "kiou") for fps in (10, 5)
     }
@@ -193,11 +193,24 @@ def test_a_study_tunes_each_tracker_at_each_rate_and_reports_the_held_out_videos
         setting = {"tracker": tuned["tracker"], "threshold": tuned["threshold"], "fps": run["config"]["fps"]}
         assert run["combined"] == lbt.run(source, sequence="a", **setting)["combined"]
 
+    assert "tuned for HOTA with 6 trials on b and c" in Path("out/tables.tex").read_text()
+
+    settings = {(run["config"]["fps"], run["config"]["tuned"]["tracker"]) for run in result["runs"]}
+    assert [(10, run["config"]["tuned"]["tracker"]) in settings for run in result["controls"]] == [True, True]
+
     alone = lbt.tune(source, tracker="kiou", fps=5, trials=6, seed=3, hold_out="a", out="out", overwrite=True)
     assert alone.trials_run == 0
     assert alone["tracker"] == result["runs"][-1]["config"]["tuned"]["tracker"]
     assert Plan.parse(read_plan(Path("out/reproduce.toml")), "study").tune == 6
     assert "add --tune" in refused("study", source, "--hold-out", "a", "--out", "other", code=2)
+
+
+def test_tuning_needs_ground_truth():
+    source = videos()
+    for labels in source.glob("*/gt/gt.txt"):
+        labels.unlink()
+    for command in (["tune"], ["study", "--tune", 5, "--fps", "10,5"]):
+        assert "needs ground truth" in refused(*command, source, "--out", "out", code=2)
 
 
 def test_copies_of_a_video_stay_together():
@@ -239,6 +252,8 @@ def test_the_space_comes_from_the_options_class_and_the_command_line():
     assert ranges(Marked) == (["age=1:100:log", "mode=a,b", "tracker.threshold=0:1"], True)
     assert ranges({"name": Marked, "mode": "a"}, fix=["age", "threshold"]) == (["tracker.threshold=0:1"], False)
     assert ranges(Unmarked, "unbounded=0.1:10:log", threshold=0.5) == (["count=1:8", "unbounded=0.1:10:log"], False)
+
+    assert "max_age=1:100:log" in cli("plugins", "sort").stdout
 
     dimensions, _ = space(Marked, "age=4,8", "threshold=0.2:0.6")
     assert (dimensions["age"].start, dimensions["threshold"].start) == (4, 0.2)

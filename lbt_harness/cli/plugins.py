@@ -78,6 +78,11 @@ def _show_options(description: Description) -> None:
         rows.append((name, default, option.help))
     entry = description.entry
     notes = [f"{verb.capitalize()}: {', '.join(cues)}." for verb, cues in description.cues.items() if cues]
+    if entry.kind == "tracker" and description.options:
+        from lbt_harness.studies.tuning.ranges import declared_ranges
+
+        if ranges := declared_ranges(entry.plugin.Options, str(entry)):
+            notes.append(f"tune searches: {' '.join(f'{name}={each}' for name, each in ranges.items())}")
     notes.append(f"From {entry.package} {entry.version}.")
     show_table(("Option", "Default", "Meaning"), rows, f"{entry.kind} {entry.name}: {description.summary}", notes)
 

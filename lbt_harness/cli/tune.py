@@ -87,12 +87,7 @@ def _condition(condition: "ConditionRecord") -> str:
 
 
 def _frames(conditions: "Sequence[ConditionRecord]") -> str:
-    """Such as `the val-half of MOT17-02, MOT17-04`."""
-    names = ", ".join(dict.fromkeys(name for each in conditions for name in each.sequences))
-    first = conditions[0]
-    if first.split:
-        names = f"the {first.split} of {names}"
-    if first.frames:
-        start, end = first.frames
-        names = f"frames {start or ''}:{end or ''} of {names}"
-    return names
+    from lbt_harness.report.wording import footage, listed
+
+    names = dict.fromkeys(name for each in conditions for name in each.sequences)
+    return footage(listed(names), conditions[0].split, conditions[0].frames)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from lbt_harness.report.grouping import grouped, varying
 from lbt_harness.report.results import Results
 from lbt_harness.report.rows import Row
-from lbt_harness.report.wording import counted, listed, named
+from lbt_harness.report.wording import counted, footage, listed, named
 
 RATE_TOLERANCE = 0.05
 """Frames a second. If a rate that was achieved is further from the one asked for, the caption gives it."""
@@ -15,7 +15,7 @@ MOST_NAMES = 4
 def caption(results: Results, rows: list[Row], *explanations: str) -> list[str]:
     """The data and the conditions, then the table's own `explanations`, and then what limits its figures."""
     sentences = [_scope(results, rows), *_frames(results), *explanations]
-    sentences += [*_roles(rows), *_achieved_rates(rows), *_trackers(rows), *fitted_defaults(results)]
+    sentences += [*_roles(rows), *_achieved_rates(rows), *_trackers(rows), *_tuning(results), *fitted_defaults(results)]
     return list(dict.fromkeys(sentences))
 
 
@@ -83,6 +83,20 @@ def _trackers(rows: list[Row]) -> Iterator[str]:
     for row in rows:
         if row.remark:
             yield f"{row.axes.tracker}: {row.remark}."
+
+
+def _tuning(results: Results) -> Iterator[str]:
+    """A tracker that has nothing to search has one trial."""
+    searches = [run.request.tuned for run in results.study.runs if run.request.tuned]
+    if not searches:
+        return
+    tuned = max(searches, key=lambda search: search.trials)
+    names = listed(tuned.sequences) if len(tuned.sequences) <= MOST_NAMES else counted(len(tuned.sequences), "sequence")
+    chosen_on = footage(names, tuned.split, tuned.frames)
+    budget = counted(tuned.trials, "trial")
+    yield f"Each run was tuned for {tuned.metric} with {budget} on {chosen_on}, which these figures leave out."
+    if untuned := dict.fromkeys(search.label for search in searches if search.trials < tuned.trials):
+        yield f"There was nothing to tune in some or all runs of {listed(untuned)}."
 
 
 def fitted_defaults(results: Results) -> Iterator[str]:

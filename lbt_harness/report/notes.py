@@ -11,7 +11,7 @@ from lbt_harness.storage.records.study import Axes
 
 def study_notes(runs: list[RunRecord], means: list[Row]) -> list[str]:
     """Each sentence once."""
-    return [*_speed_notes(means), *dict.fromkeys(_cue_notes(means)), *recorded_notes(runs)]
+    return [*_speed_notes(means), *dict.fromkeys(_cue_notes(means)), *recorded_notes(runs), *_tuning_notes(runs)]
 
 
 def _speed_notes(rows: list[Row]) -> Iterator[str]:
@@ -25,6 +25,11 @@ def _cue_notes(rows: list[Row]) -> Iterator[str]:
     for row in rows:
         if row.cues:
             yield f"{row.axes.tracker}: {row.cues}."
+
+
+def _tuning_notes(runs: list[RunRecord]) -> Iterator[str]:
+    if any(run.request.tuned for run in runs):
+        yield "results.json has each run's tuned setting, under config.tuned."
 
 
 def recorded_notes(runs: list[RunRecord]) -> Iterator[str]:

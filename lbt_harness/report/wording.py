@@ -35,6 +35,16 @@ def listed(items: Iterable[str]) -> str:
     return f"{', '.join(others)} and {last}"
 
 
+def footage(names: str, split: str | None, frames: tuple[int | None, int | None] | None) -> str:
+    """Such as `the val-half of MOT17-02 and MOT17-04`."""
+    if split:
+        names = f"the {split} of {names}"
+    if frames:
+        first, last = frames
+        names = f"frames {first or 1} to {last or 'the end'} of {names}"
+    return names
+
+
 def counted(count: int, noun: str) -> str:
     return f"1 {noun}" if count == 1 else f"{count} {noun}s"
 

@@ -42,7 +42,7 @@ class Bench:
 
     def run(self, cell: Cell, truth: Truth | None) -> Finished:
         sequence = self.contents[cell.sequence].sequence
-        recipe = self._recipe(cell)
+        recipe = self.recipe(cell.run.tracked_settings)
         keyed = chosen(recipe, sequence)
         require_same_code(cell.code, [*keyed, self.dataset])
 
@@ -74,12 +74,6 @@ class Bench:
         if taken & {IMAGES, FILES} and not self.dataset.entry.is_built_in:
             plugins |= keys.observed([self.dataset], known=self._footage)
         return CellEvidence(plugins=plugins, sequence=self.contents[cell.sequence].evidence(taken))
-
-    def _recipe(self, cell: Cell) -> Recipe:
-        settings = cell.run.settings
-        if cell.run.role == "reference":
-            settings = settings.model_copy(update={"fps": None, "stride": None, "phase": 0})
-        return self.recipe(settings)
 
     def recipe(self, settings: Settings) -> Recipe:
         """With what this worker's plugins have loaded, and the study's own cache."""

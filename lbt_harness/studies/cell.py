@@ -25,6 +25,12 @@ class Run:
     """`control` coasts in place of the localizer. `reference` tracks every frame, and is scored on the kept ones."""
     tuned: Tuned | None = None
 
+    @property
+    def tracked_settings(self) -> Settings:
+        if self.role == "reference":
+            return self.settings.model_copy(update={"fps": None, "stride": None, "phase": 0})
+        return self.settings
+
 
 @dataclass(frozen=True)
 class Task:

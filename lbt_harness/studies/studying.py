@@ -55,7 +55,7 @@ def study(
     out = Path(out)
     with relaying() as relay:
         grid = Grid(plan)
-        if lacks_truth(grid):
+        if not plan.tune and lacks_truth(grid):
             return _without_truth(grid, out, overwrite, resources, relay)
         with claimed_folder(out):
             require_own_folder(out, grid, overwrite)

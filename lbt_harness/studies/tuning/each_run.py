@@ -22,7 +22,9 @@ def tuned_grid(grid: Grid, trials: int, workers: Workers) -> tuple[Grid, list[Fa
     (held_out,) = division.held_out
     phases: dict[str, list[Run]] = {}
     for run in training.runs:
-        if run.role != "reference":
+        if run.role == "reference":
+            phases[_place(run)] = [Run(run.tracked_settings)]
+        else:
             phases.setdefault(_place(run), []).append(run)
 
     recipes = {place: Recipe(grid.registry, runs[0].settings) for place, runs in phases.items()}
@@ -44,8 +46,8 @@ def tuned_grid(grid: Grid, trials: int, workers: Workers) -> tuple[Grid, list[Fa
 
 
 def _place(run: Run) -> str:
-    """Runs at one place share a search: the phases of a rate, and its reference."""
-    return repr(run.settings.model_copy(update={"phase": 0, "split": None, "frames": None}))
+    """Runs at one place share a search: the phases of a rate, or the references, which track at the full rate."""
+    return repr(run.tracked_settings.model_copy(update={"phase": 0, "split": None, "frames": None}))
 
 
 def _searched(grid: Grid, space: Space, trials: int, workers: Workers) -> Searched | list[FailedCell]:

@@ -4,7 +4,7 @@ import math
 from dataclasses import astuple
 from enum import Enum
 from types import UnionType
-from typing import Literal, Union, get_args, get_origin
+from typing import Annotated, Literal, Union, get_args, get_origin
 
 from annotated_types import Ge, Gt, Le, Lt
 from pydantic.fields import FieldInfo
@@ -106,7 +106,8 @@ def _interval(low: float, high: float, field: FieldInfo, log: bool) -> Interval 
 
 
 def _kinds(field: FieldInfo) -> tuple[object, ...]:
-    """The members of a union, or else the one type."""
+    """The members of a union, or else the one type, without their constraints."""
+    kinds: tuple[object, ...] = (field.annotation,)
     if get_origin(field.annotation) in (Union, UnionType):
-        return get_args(field.annotation)
-    return (field.annotation,)
+        kinds = get_args(field.annotation)
+    return tuple(get_args(kind)[0] if get_origin(kind) is Annotated else kind for kind in kinds)

@@ -9,7 +9,7 @@ from lbt_harness.studies.tuning.dimensions import Choices, Dimension
 Positions = list[float]
 
 MOST_TPE_DIMENSIONS = 10
-"""In more, TPE spends its trials far from the defaults, and does worse than a local search."""
+"""In more, a few hundred trials cannot cover the space, and are better spent near the defaults."""
 BATCHES = {"tpe": 4, "random": 16, "cmaes": 16}
 """How many trials are proposed before any of them is known. For CMA-ES, that is its population."""
 SMALLEST_POPULATION = 4
