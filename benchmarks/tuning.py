@@ -15,7 +15,7 @@ YOLOX = "public:file=yolox.txt"
 ADAPTER = Path(__file__).parents[1] / "plugins/roboflow/lbt_harness_roboflow.py"
 
 TRACKERS = ("lapse", "sort", "bytetrack", "ocsort", "botsort")
-TRIALS = 50
+TRIALS = int(os.environ.get("TUNING_TRIALS", 50))
 DETECTORS = {"MOT17": YOLOX, "DanceTrack": "public"}
 RATES = {"MOT17": (30, 5, 1), "DanceTrack": (5, 1)}
 PHASES_AT_1_FPS = 3
@@ -32,11 +32,8 @@ print(time.perf_counter() - start, time.process_time() - processor)
 
 
 def tuner(data: Path, scratch: Path) -> Rows:
-    """Trials a second on one core, for HOTA on three MOT17 videos with YOLOX's detections.
-
-    `tune` is timed as a whole command of 100 trials, with its start-up and its held-out runs. The tuner of the
-    trackers library is timed on its trials alone. The ratio by processor time holds on a busy machine too.
-    """
+    """Trials a second on one core, for HOTA on three MOT17 videos with YOLOX's detections."""
+    # `tune` is timed as a whole command, with its start-up and its held-out runs, and the peer on its trials alone.
     source = data / "MOT17"
     command = [*HARNESS, "tune", source, "--detector", YOLOX, "--jobs", 1, "--json"]
     process(*command, "--tracker", "sort", "--trials", 2, "--frames", "1:9", "--out", scratch / "compiling")
@@ -96,10 +93,7 @@ def transfer(data: Path, scratch: Path) -> Rows:
 
 
 def tuned(data: Path, scratch: Path) -> Rows:
-    """Pooled HOTA on held-out videos, by default -> after `study --tune` at each rate. At 1 fps, a mean over phases.
-
-    The held-out videos are those that the defaults of lapse were not fitted on.
-    """
+    """Pooled HOTA by default -> after `study --tune`, on the videos that lapse's defaults were not fitted on."""
     for tracker in TRACKERS:
         row = {"Tracker": tracker}
         for name, rates in RATES.items():
