@@ -151,6 +151,7 @@ def test_a_third_partys_tracker_gets_its_cues_computed_once_and_may_fail(tmp_pat
 
     class ByRow(lbt.Tracker):
         uses = frozenset({"embedding"})
+        fitted_on = ("w*",)
 
         class Options(lbt.Options):
             shift: float = Field(9, ge=-10, le=30)
@@ -163,6 +164,7 @@ def test_a_third_partys_tracker_gets_its_cues_computed_once_and_may_fail(tmp_pat
 
     result = lbt.tune(sequence(), tracker=ByRow, embedder=Counting, trials=24, jobs=1, cache=False, out="out")
     assert abs(result["options"]["shift"]) < 2 and result["threshold"] is None
+    assert result["validation"]["fitted"] == [{"name": "ByRow", "sequences": ["walk"]}]
     failed = [trial for trial in trials("out") if trial["error"]]
     assert failed and all(float(trial["shift"]) > 20 and "too far" in trial["error"] for trial in failed)
     assert result["search"]["failed"] == len(failed)
@@ -203,6 +205,11 @@ def test_a_study_tunes_each_tracker_at_each_rate_and_reports_the_held_out_videos
     assert alone["tracker"] == result["runs"][-1]["config"]["tuned"]["tracker"]
     assert Plan.parse(read_plan(Path("out/reproduce.toml")), "study").tune == 6
     assert "add --tune" in refused("study", source, "--hold-out", "a", "--out", "other", code=2)
+
+
+def test_a_mistake_in_a_file_is_named_by_its_line():
+    write("fit.toml", 'tracker = "sort"\ntrails = 3\n')
+    assert "line 2: tune has no option 'trails'; did you mean 'trials'?" in refused("tune", "fit.toml", "--out", "out")
 
 
 def test_tuning_needs_ground_truth():

@@ -74,6 +74,8 @@ def _notes(record: "TuneRecord") -> list[str]:
     ]
     if getattr(record.validation.tuned, metric) < getattr(record.validation.default, metric):
         notes.append("The default does better on the held-out frames, so this setting may suit only those it saw.")
+    for fitted in record.validation.fitted:
+        notes.append(f"The defaults of {fitted.name} were fitted on {', '.join(fitted.sequences)}, which favours them.")
     return notes
 
 

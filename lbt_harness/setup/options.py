@@ -174,8 +174,8 @@ class StudyOptions(Axes, Unlabelled, StudyBudget, Tuning, Processing, Data, Time
     pass
 
 
-class TuneOptions(Budget, Tuning, Rates, RunOptions):
-    pass
+class TuneOptions(Budget, Tuning, Rates, RunOptions):  # type: ignore[misc]
+    """Those of a run, with several rates in place of one."""
 
 
 @dataclass(frozen=True)

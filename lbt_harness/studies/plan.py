@@ -79,7 +79,7 @@ def read_plan(path: Path) -> dict[str, object]:
         try:
             Plan.parse({key: value}, "the study")
         except UsageError as error:
-            raise InputError(f"{path}, line {_line_of(key, _text(path))}: {error}") from None
+            raise fault_in(path, key, error) from None
 
     values["plugin"] = [path.parent / str(file) for file in listed(values.get("plugin"))]
     for key in values.keys() & {"source", "ground_truth"}:
@@ -96,6 +96,10 @@ def read_toml(path: Path) -> dict[str, Any]:
         hint = "; write a Windows path in 'single quotes'" if "\\" in text else ""
         raise InputError(f"{path}: {error}{hint}") from error
     return {key.lower().replace("-", "_"): value for key, value in table.items()}
+
+
+def fault_in(path: Path, key: str, error: UsageError) -> InputError:
+    return InputError(f"{path}, line {_line_of(key, _text(path))}: {error}")
 
 
 def _text(path: Path) -> str:

@@ -1,9 +1,10 @@
 """A tuning: the content of `tune.json`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from lbt_harness.storage.records.base import FORMAT, Json, Record
 from lbt_harness.storage.records.scores import Figures
+from lbt_harness.storage.records.study import Fitted
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +36,8 @@ class Validation(Record):
     default: Figures
     tuned: Figures
     conditions: list[HeldOutCondition]
+    fitted: list[Fitted] = field(default_factory=list)
+    """Defaults that were themselves fitted on held-out sequences."""
 
 
 @dataclass(frozen=True)

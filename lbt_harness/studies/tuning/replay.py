@@ -44,7 +44,7 @@ class Recording:
         return as_written(pipeline.finish(pipeline.call.with_area(table), self._sample))
 
     def _observed(self, pipeline: Pipeline) -> list[Observation]:
-        observations = []
+        observations: list[Observation] = []
         with closing(read_frames(self._sequence, self._sample, pipeline.decode_every)) as frames:
             while batch := list(islice(frames, pipeline.lookahead)):
                 if pipeline.lookahead > 1:

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from lbt_harness.errors import InputError, UsageError
-from lbt_harness.setup.options import Budget, Tuning, declarations
+from lbt_harness.errors import InputError, UsageError, suggest
+from lbt_harness.setup.options import Budget, TuneOptions, Tuning, declarations
 from lbt_harness.setup.settings import Settings
 from lbt_harness.setup.validation import Validated, listed
-from lbt_harness.studies.plan import Plan, read_toml
+from lbt_harness.studies.plan import Plan, fault_in, read_toml
 
 Table = dict[str, object]
 
@@ -43,6 +43,8 @@ def tune_request(source: Path | None, file: Path | None, options: Table) -> Tune
     """
     top = _read(file) if file else {}
     options = dict(options)
+    for key, value in options.items():
+        _check(key, value)
     folder = file.parent if file and "sources" not in options else Path()
     tables = [_source_table(each) for each in listed(options.pop("sources", top.pop("sources", None)))]
     for table in tables:
@@ -59,12 +61,28 @@ def tune_request(source: Path | None, file: Path | None, options: Table) -> Tune
 def _read(file: Path) -> Table:
     """`source`, `ground_truth` and `plugin` count from the file's folder."""
     values = read_toml(file)
+    for key, value in values.items():
+        try:
+            _check(key, value)
+        except UsageError as error:
+            raise fault_in(file, key, error) from None
     values["plugin"] = [file.parent / str(each) for each in listed(values.get("plugin"))]
     if "source" in values and "sources" in values:
         raise InputError(f"{file} has both source and [[sources]]; give the source a table of its own")
     for key in values.keys() & _PATHS:
         values[key] = file.parent / str(values[key])
     return values
+
+
+def _check(key: str, value: object) -> None:
+    """One option by itself."""
+    known = {*declarations(TuneOptions), "source", "sources"}
+    if key not in known:
+        raise UsageError(f"tune has no option '{key}'; {suggest(key, known)}")
+    if key in declarations(SearchOptions):
+        SearchOptions.parse({key: value}, "tune")
+    elif key != "sources":
+        _plan({key: value})
 
 
 def _source_table(given: object) -> Table:

@@ -79,7 +79,9 @@ class _CmaEs:
         from cmaes import CMA
 
         bounds = np.tile([0.0, 1.0], (len(dimensions), 1))
-        self._optimizer = CMA(np.array(_start(dimensions), float), FIRST_STEP, bounds, 0, seed, population)
+        start = np.array(_start(dimensions), float)
+        # A draw past a bound is clipped, and not drawn again, so that the ends of a range can be reached.
+        self._optimizer = CMA(start, FIRST_STEP, bounds, n_max_resampling=0, seed=seed, population_size=population)
         self._asked: list[np.ndarray] = []
 
     def ask(self, count: int) -> list[Positions]:

@@ -14,6 +14,7 @@ from lbt_harness.storage.records.tuning import Training, TuneRecord, Validation
 from lbt_harness.storage.results import Result, versions
 from lbt_harness.studies.cell import chosen
 from lbt_harness.studies.completing import complete
+from lbt_harness.studies.fitted import fitted_defaults
 from lbt_harness.studies.grid import Grid
 from lbt_harness.studies.messages import relaying
 from lbt_harness.studies.tuning import conditions
@@ -100,6 +101,7 @@ def _tuned(recipe: Recipe, space: Space, division: Division, options: SearchOpti
             default=conditions.averaged([each.default for each in held_out]),
             tuned=conditions.averaged([each.tuned for each in held_out]),
             conditions=held_out,
+            fitted=[each for grid in division.held_out for each in fitted_defaults(grid)],
         ),
         training=Training(
             default=fmean(getattr(conditions.combined(runs), options.metric) for runs in training),
