@@ -13,6 +13,7 @@ _TIME_KEYS = """async (keys) => {
     const viewer = document.getElementById("viewer");
     const times = [];
     for (const key of keys) {
+        await new Promise((resolve) => setTimeout(resolve, 200));
         const start = performance.now();
         document.body.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
         while (viewer.ariaBusy === "true") await new Promise((resolve) => setTimeout(resolve));
@@ -26,12 +27,13 @@ _TIME_KEYS = """async (keys) => {
 def inspection(data: Path, scratch: Path) -> Rows:
     """Seconds for `inspect` on bytetrack's run, and for `score` alone; then the page, in Chromium without a GPU.
 
-    A step is an arrow key, and a jump goes to the next identity. Both are median and worst milliseconds until drawn.
+    A step goes to the next frame, and a jump to the next identity, with 0.2 s between keys. Both are the median and the
+    worst milliseconds until the frame is drawn.
     """
     sources = {
         "MOT20-01, 960x540": data / "filmed/MOT20-01",
         "MOT17-09, 1920x1080": data / "filmed/MOT17-09-SDP",
-        "853k rows, no images": crowd(data, scratch, 4, 8),
+        "213k true boxes, no images": crowd(data, scratch, 2, 4),
     }
     for number, (name, source) in enumerate(sources.items()):
         run = scratch / f"inspected-{number}"
@@ -60,7 +62,7 @@ def _answers(page: Path) -> dict[str, str]:
         tab.goto(page.as_uri())
         tab.wait_for_selector("#viewer[aria-busy=false]")
         row = {"Opens, s": f"{time.perf_counter() - start:.1f}"}
-        for name, key, count in (("Step", "ArrowRight", 50), ("Jump", "ArrowDown", 20)):
+        for name, key, count in (("Step", "ArrowRight", 25), ("Jump", "ArrowDown", 10)):
             times = tab.evaluate(_TIME_KEYS, [key] * count)
             row[name] = f"{median(times):.0f}, {max(times):.0f}"
     return row

@@ -1,6 +1,7 @@
 """What goes into a page that stays under `PAGE_BYTES`: boxes first, and images in the room that is left."""
 
 from dataclasses import dataclass, field
+from itertools import count
 
 import numpy as np
 
@@ -73,17 +74,16 @@ def make_clips(chapters: list[Chapter], most_images: int, room: int, progress: b
     footage = {chapter.video: chapter.footage for chapter in filmed if chapter.footage}
     clips = {}
     faults = {}
-    done = 0
+    remaining = total
+    done = count(1)
     with progress_bar("Packing images", total, progress) as report:
         for video, indices in wanted.items():
-            allowance = room * len(indices) // (total - done)
-            clip, faults[video] = encode_clip(
-                footage[video], indices, allowance, lambda count, earlier=done: report(earlier + count)
-            )
+            allowance = room * len(indices) // remaining
+            clip, faults[video] = encode_clip(footage[video], indices, allowance, lambda: report(next(done)))
             if clip:
                 clips[video] = clip
                 room -= len(clip.content)
-            done += len(indices)
+            remaining -= len(indices)
     for chapter in filmed:
         _note_missing_images(chapter, clips.get(chapter.video), faults.get(chapter.video))
     return clips
@@ -105,7 +105,7 @@ def _chosen_frames(chapters: list[Chapter], most: int) -> dict[str, Array]:
 
 
 def _note_missing_images(chapter: Chapter, clip: Clip | None, fault: str | None) -> None:
-    count = int(np.isin(chapter.frames, clip.indices).sum()) if clip else 0
-    if count < len(chapter.frames):
-        cause = fault or "those nearest to events come first, and --sequence or --max-images gives more"
-        chapter.notes.append(f"{count:,} of {len(chapter.frames):,} frames have an image: {cause}")
+    shown = int(np.isin(chapter.frames, clip.indices).sum()) if clip else 0
+    if shown < len(chapter.frames):
+        cause = fault or "those nearest to events; --frames, --sequence or --max-images gives others"
+        chapter.notes.append(f"{shown:,} of {len(chapter.frames):,} frames have an image: {cause}")

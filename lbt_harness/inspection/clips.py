@@ -15,8 +15,10 @@ from lbt_harness.pipeline.reading import read_ahead
 
 RATE = 25
 """Pictures a second of a clip, whatever the time between its frames."""
-KEY_INTERVAL = 25
+KEY_INTERVAL = 12
 """A seek decodes at most so many pictures."""
+BUFFERED_PICTURES = 25
+"""The encoder may spend the bytes of so many pictures ahead."""
 MOST_PIXELS = 1280 * 720
 PIXELS_A_BYTE = 180
 """Pictures are made smaller until each byte stands for no more pixels than this."""
@@ -36,9 +38,12 @@ class Clip:
 
 
 def encode_clip(
-    sequence: Sequence, indices: Array, allowance: int, report: Callable[[int], None]
+    sequence: Sequence, indices: Array, allowance: int, advance: Callable[[], None]
 ) -> tuple[Clip | None, str | None]:
-    """The images at `indices` in at most `allowance` bytes, and why it ends early, if it does."""
+    """The images at `indices` in at most `allowance` bytes, and why it ends early, if it does.
+
+    `advance` is called for each image.
+    """
     faults: list[str] = []
 
     def readable() -> Iterable[Array]:
@@ -53,7 +58,7 @@ def encode_clip(
     content = b""
     count = 0
     if first is not None and room > 0:
-        content, count = _encoded(chain([first], images), first.shape, len(indices), room, report)
+        content, count = _encoded(chain([first], images), first.shape, len(indices), room, advance)
     if not faults and count < len(indices):
         faults.append("the page has no room for more")
     clip = Clip(indices[:count], (first.shape[1], first.shape[0]), content) if first is not None and count else None
@@ -61,7 +66,7 @@ def encode_clip(
 
 
 def _encoded(
-    images: Iterable[Array], shape: tuple[int, ...], count: int, room: int, report: Callable[[int], None]
+    images: Iterable[Array], shape: tuple[int, ...], count: int, room: int, advance: Callable[[], None]
 ) -> tuple[bytes, int]:
     """The clip, and the number of pictures that found room in it."""
     size = _picture_size(shape, room / count)
@@ -80,13 +85,13 @@ def _encoded(
                 break
             container.mux(packet)
             written += 1
-            report(written)
+            advance()
     return file.getvalue(), written
 
 
 def _encoder_options(room: int, count: int) -> dict[str, str]:
     """Constant quality, under a cap on the rate. Without B-frames, a clip is whole wherever it is cut."""
-    buffer_bits = 8 * room * min(0.5, KEY_INTERVAL / count)
+    buffer_bits = 8 * room * min(0.5, BUFFERED_PICTURES / count)
     bits_a_second = (0.95 * 8 * room - buffer_bits) * RATE / count
     return {
         "preset": "superfast",

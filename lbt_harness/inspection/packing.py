@@ -113,6 +113,6 @@ def _extent(findings: Findings) -> list[float]:
 
 def _byte_planes(column: Array) -> bytes:
     """Small differences of either sign become small numbers, whose higher bytes deflate to next to nothing."""
-    differences = np.diff(column.astype(np.int32), prepend=np.int32(0))
+    differences: Array = np.diff(column.astype(np.int32), prepend=np.int32(0))
     zigzag = (differences << 1) ^ (differences >> 31)
     return zigzag.astype("<i4").view(np.uint8).reshape(-1, 4).T.tobytes()

@@ -20,6 +20,7 @@ from lbt_harness.storage.results import versions
 SCRIPTS = (
     "dom.js",
     "data.js",
+    "clip.js",
     "sequence.js",
     "viewer.js",
     "ruler.js",

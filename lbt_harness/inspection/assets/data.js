@@ -60,37 +60,3 @@ function rowsByKey(keys, count) {
   for (let row = 0; row < keys.length; row++) rows[next[keys[row]]++] = row;
   return (key) => rows.subarray(starts[key], starts[key + 1]);
 }
-
-/** One video's images. A picture is valid until the next is asked for. */
-class Clip {
-  constructor({ blob, frames, size }) {
-    this.frames = frames;
-    this.size = size;
-    this.video = document.createElement("video");
-    this.video.muted = true;
-    this.video.preload = "auto";
-    this.video.src = URL.createObjectURL(new Blob([blobBytes(blob)], { type: "video/mp4" }));
-    this.loaded = this.next("loadeddata");
-    this.place = -1;
-  }
-
-  /** The image of the frame with this number, or null. */
-  async picture(frame) {
-    const place = search(this.frames, frame);
-    await this.loaded;
-    if (this.frames[place] === frame && place !== this.place && !this.video.error) {
-      this.video.currentTime = (place + 0.5) / CONTENTS.clipRate;
-      await this.next("seeked");
-      this.place = place;
-    }
-    return this.frames[place] === frame && !this.video.error ? this.video : null;
-  }
-
-  /** Settles at the video's next event of this type, or when it fails. */
-  next(type) {
-    return new Promise((resolve) => {
-      this.video[`on${type}`] = resolve;
-      this.video.onerror = resolve;
-    });
-  }
-}

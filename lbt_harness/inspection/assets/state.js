@@ -48,6 +48,16 @@ async function redraw() {
   }
   byId("viewer").ariaBusy = "false";
   isDrawing = false;
+  decodeNeighbours();
+}
+
+/** While nothing else is asked for, the frames that an arrow key would show are made ready. */
+async function decodeNeighbours() {
+  const { sequence, step } = state;
+  for (const offset of playback ? [] : [1, -1]) {
+    if (state.step !== step || state.sequence !== sequence) return;
+    await sequence?.clip?.picture(sequence.frames[step + offset] ?? 0);
+  }
 }
 
 function statusText({ sequence, step, subject }) {
