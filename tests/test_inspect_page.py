@@ -151,6 +151,7 @@ def test_the_keyboard_alone(page):
     assert page.tab.input_value("#sequence") == "zigzag" and page.events.count() == 0
     page.press("End", "ArrowLeft", "ArrowLeft", " ")
     expect(page.tab.locator("#frame")).to_have_value("30")
+    expect(page.tab).to_have_url(re.compile("#sequence=zigzag&frame=30&true=1$"))
 
 
 def test_each_frame_has_its_own_image(page):

@@ -29,6 +29,10 @@ class Clip {
     return picture;
   }
 
+  close() {
+    this.lastTask.then(() => URL.revokeObjectURL(this.video.src));
+  }
+
   /** The element can seek to one place at a time. */
   enqueue(place) {
     this.lastTask = this.lastTask.then(() => this.decode(place));

@@ -4,7 +4,7 @@ const state = { sequence: null, step: 0, subject: null, event: null, closeUp: tr
 const viewer = new Viewer((subject) => show({ subject, event: null }));
 const timelines = new Timelines(showAndPause);
 const events = new Events(showAndPause);
-const clips = new Map();
+let openClip = { number: null, clip: null };
 let addressTimer = null;
 
 /** Changes some of the `state`, and shows it. */
@@ -120,12 +120,11 @@ async function openSequence(number, address = new URLSearchParams()) {
 
 /** Only the clip in use is kept, since a browser allows a page few decoders. */
 function clipOf({ clip }) {
-  if (clip !== null && !clips.has(clip)) {
-    for (const { video } of clips.values()) URL.revokeObjectURL(video.src);
-    clips.clear();
-    clips.set(clip, new Clip(CONTENTS.clips[clip]));
+  if (clip !== openClip.number) {
+    openClip.clip?.close();
+    openClip = { number: clip, clip: clip === null ? null : new Clip(CONTENTS.clips[clip]) };
   }
-  return clips.get(clip);
+  return openClip.clip;
 }
 
 /** The address names the moment, so that it can be passed on. */
