@@ -220,6 +220,12 @@ def test_images_shrink_to_the_room_that_is_left(monkeypatch):
     assert cli_json(*FAULTY)["notes"] == []
     assert has_images() and Path("out/page.html").stat().st_size < limit
 
+    cli(*FAULTY, "--max-images", 0, "--overwrite")
+    limit = Path("out/page.html").stat().st_size + 6000
+    monkeypatch.setattr(page, "PAGE_BYTES", limit)
+    (note,) = cli_json(*FAULTY, "--overwrite")["notes"]
+    assert "no room" in note and Path("out/page.html").stat().st_size < limit
+
 
 def test_the_copies_of_a_video_share_their_images():
     for name in ("MOT17-02-DPM", "MOT17-02-SDP"):

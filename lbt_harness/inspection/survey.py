@@ -29,8 +29,8 @@ class Survey:
         loaded = [entry.load(self.options) for entry in scene.entries]
         if not _are_same(loaded[0].truth.scored(), loaded[-1].truth.scored()):
             raise UsageError(
-                f"{scene.name}: the two runs were scored against different labels; "
-                "pass --ground-truth PATH to hold both against the same"
+                f"{scene.name}: the two runs were scored against different labels or classes; "
+                "pass --ground-truth PATH, or --dataset, to hold both against the same"
             )
         scored = [Scored.of(each, self.options.only_class) for each in loaded]
         findings = Findings.of(loaded[0].sequence, scored, self.options.long_miss)
