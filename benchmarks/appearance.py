@@ -1,5 +1,6 @@
 """How well embedders tell an object from its neighbours one second later, and what `colour` costs."""
 
+import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +15,7 @@ from lbt_harness.kit.boxes import to_centres
 from lbt_harness.kit.matching import match_boxes, taken
 from lbt_harness.setup.registry import Registry
 from lbt_harness.setup.sources import open_source
-from measure import Rows, seconds
+from measure import Rows
 
 CHOSEN_ON = ("strong/MOT17-09-SDP", "filmed/PETS09-S2L1")
 GENERATED = ("demo:style=street,scenes=6,frames=125", "demo:style=wild,scenes=8,frames=125")
@@ -144,7 +145,7 @@ def _trials(first: View, later: View, embedder: str, only_half_visible: bool) ->
 
 
 def colour_speed(data: Path, scratch: Path) -> Rows:
-    """Milliseconds a box, for random boxes on frames of noise. Each call has a frame of its own."""
+    """Milliseconds of CPU time a box, for random boxes on frames of noise. Each call has a frame of its own."""
     rng = np.random.default_rng(0)
     colour = Registry().choose("embedder", "colour").build(lbt.Context())
     for width, height in ((640, 480), (3840, 2160)):
@@ -155,6 +156,12 @@ def colour_speed(data: Path, scratch: Path) -> Rows:
                 size = share * np.array([width, height])
                 corners = rng.uniform(0, (width, height) - size, (count, 2))
                 detections = lbt.Detections.of(np.hstack([corners, corners + size]))
-                times = [seconds(colour.embed, detections, frame, repeat=1) for frame in frames]
+                times = [_cpu_seconds(colour, detections, frame) for frame in frames]
                 row[f"{share:.0%} of its sides"] = f"{1000 * np.median(times) / count:.3f}"
             yield row
+
+
+def _cpu_seconds(embedder: lbt.Embedder, detections: lbt.Detections, frame: lbt.Frame) -> float:
+    start = time.thread_time()
+    embedder.embed(detections, frame)
+    return time.thread_time() - start

@@ -148,6 +148,26 @@ def test_the_trackers_embedder_runs_only_where_images_are_decoded_anyway(options
     assert record["cues"].get("embedding") == source
 
 
+def test_a_rescued_box_has_the_cues_of_its_last_detection():
+    class Blinking(Pair):
+        stateful = True
+
+        def detect(self, frames):
+            return [lbt.Detections.of([FRONT] if frame.index == 10 else [BACK, FRONT]) for frame in frames]
+
+    class Still(lbt.Localizer):
+        def localize(self, priors, frame):
+            found = lbt.Localizations.unseen(priors)
+            found.sights[:] = lbt.Sight.VISIBLE
+            found.confidences[:] = 1
+            return found
+
+    stream = lbt.Stream(fps=25, detector=Blinking, tracker=Looking, lbt=1, localizer=Still)
+    steps = [stream.step(picture((BACK, RED), (FRONT, BLUE))) for _ in range(11)]
+    rescued = steps[-1][steps[-1].origins == lbt.Origin.LOCALIZED]
+    assert rescued.scores.tolist() == [0.5]
+
+
 def test_a_detectors_own_embeddings_come_first():
     class Embedding(Pair):
         supplies = frozenset({"embedding"})

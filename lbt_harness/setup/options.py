@@ -46,7 +46,7 @@ class Components:
 
 class Processing:
     embedder: Annotated[
-        tuple[Spec | None, ...], Flag("A supplier of embeddings or another cue. Repeatable.", "E", live=True)
+        tuple[Spec | None, ...], Flag("Supplies a cue, such as colour; or none. Repeatable.", "E", live=True)
     ] = ()
     smooth: Annotated[bool, Flag("Offline: smooth the tracks and fill short gaps.")] = False
     device: Annotated[str, Flag("auto (the default), cpu, cuda, cuda:N or mps.", "DEV", live=True)] = "auto"

@@ -3,6 +3,7 @@
 from typing import Literal
 
 import numpy as np
+from pydantic import ValidationError, ValidatorFunctionWrapHandler, field_validator
 
 import lbt_harness as lbt
 from lbt_harness import Array
@@ -23,6 +24,14 @@ PRIOR_DETECTIONS = 10
 class ClassOptions(lbt.Options):
     class_vote: bool | Literal["online"] = False
     """Let a track take detections of any class, and report their vote. `online` never relabels earlier frames."""
+
+    @field_validator("class_vote", mode="wrap")
+    @classmethod
+    def _known_mode(cls, value: object, validate: ValidatorFunctionWrapHandler) -> object:
+        try:
+            return validate(value)
+        except ValidationError:
+            raise ValueError("give true, false or online") from None
 
 
 class PublishedTracker(TableTracker):
