@@ -12,6 +12,7 @@ import agreement
 import appearance
 import class_rules
 import classes
+import detectors
 import footage
 import gpu
 import outputs
@@ -41,6 +42,9 @@ OTHERS = [
     tuning.tuner,
     tuning.transfer,
     tuning.tuned,
+    detectors.hf_speed,
+    detectors.hf_accuracy,
+    detectors.real_models,
     gpu.gpu_localizers,
     gpu.gpu_detectors,
     gpu.gpu_pipelines,
