@@ -188,6 +188,7 @@ def test_a_result_records_all_that_made_it():
         "patience": 9,
         "min_length": 3,
         "offline": True,
+        "class_vote": False,
     }
     assert (config["detector"]["name"], config["offline"], sorted(config["versions"])) == (
         "public",
