@@ -199,6 +199,14 @@ def test_ultralytics_videos_in_one_folder_are_told_apart():
     }
 
 
+def test_the_folder_of_an_ultralytics_run_serves_as_a_source_and_as_labels():
+    save_txt("predict/labels", ids=False)
+    assert lbt.run("predict", ground_truth=yard(), tracker="kiou")["combined"]["TP"] == len(ROWS)
+    save_txt("track/labels")
+    write("track/yard.avi", "The footage, with boxes drawn in.")
+    assert lbt.score(yard(), "track", ground_truth="track")["combined"]["TP"] == len(ROWS)
+
+
 def test_an_unstated_image_size_is_taken_only_if_it_is_usual_or_fits_exactly():
     folder = yard(size=None)
     assert_perfect(lbt.score(folder, save_txt("exact", size=(1242, 375))))

@@ -129,6 +129,10 @@ def test_each_label_of_an_archive_meets_its_image(kind, start):
     assert [sequence.class_names[label] for label in set(table.classes)] == ["bike"]
     assert lbt.score(source, "job.zip")["combined"]["TP"] == 4
 
+    by_image = "".join(f"{Path(name).name},1,{index},10,10,20\n" for name, index in images.items())
+    write("named.csv", "image,id,x,y,w,h\n" + by_image)
+    assert lbt.score(source, "named.csv", unlabelled="skip")["combined"]["LocA"] == pytest.approx(100)
+
 
 def test_the_video_beside_an_export_gives_its_frames_if_it_has_the_size_that_was_labelled():
     write("task/annotations.xml", export(track(0, box(0, 0), box(19, 19))))

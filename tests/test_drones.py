@@ -100,6 +100,28 @@ def test_visdrone_is_scored_by_its_toolkits_rules(seed):
     assert result["sequences"][CLIPS[0]]["removed"]["after_last_label"] > 0
 
 
+def test_visdrone_is_known_under_other_names_by_its_regions_or_its_folders():
+    write_visdrone(0)
+    expected = lbt.score("VisDrone2019-MOT-val", "results", sequence=CLIPS[0])["classes"]
+    for path in list(Path().rglob(f"{CLIPS[0]}*")):
+        path.rename(path.with_stem("harbour"))
+    for path in list(Path().rglob(f"{CLIPS[1]}*")):
+        path.rename(path.with_stem("square"))
+    assert lbt.score("VisDrone2019-MOT-val", "results", sequence="harbour")["classes"] == expected
+
+    labels = np.loadtxt("VisDrone2019-MOT-val/annotations/harbour.txt", delimiter=",")
+    write_rows("bare/harbour.txt", labels)
+    assert open_source(Registry(), Path("bare"), None)[0].entry.name == "visdrone"
+    for name in ("harbour", "square"):
+        write_rows(f"VisDrone2019-MOT-val/annotations/{name}.txt", labels[labels[:, 7] > 0])
+    assert open_source(Registry(), Path("VisDrone2019-MOT-val"), None)[0].entry.name == "visdrone"
+
+
+def test_own_labels_with_a_class_0_in_ten_columns_are_not_taken_for_visdrones():
+    write_rows("annotations/yard.txt", [[1, 1, 5, 5, 20, 40, 1, 0, 0, 0], [1, 2, 50, 5, 20, 40, 1, 1, 0, 0]])
+    assert lbt.score("annotations", "annotations")["combined"]["TP"] == 2
+
+
 def write_uavdt(seed):
     """Returns the figures of all vehicles together."""
     rng = np.random.default_rng(seed)
@@ -190,3 +212,9 @@ def test_uavdts_frames_and_its_test_subset():
     (sequence,) = open_source(Registry(), Path("UAVDT"), "uavdt:subset=test")[1]
     assert (sequence.name, sequence.length, sequence.fps) == ("M0203", FRAMES, 30)
     assert [image[0, 0, 0] for image in sequence.images(np.array([0, 7]))] == [1, 8]
+
+
+def test_uavdts_frames_alone_are_recognised():
+    write_frames(Path("UAV-benchmark-M/M0203"), "img{:06}.jpg", range(1, 4))
+    reader, (sequence,) = open_source(Registry(), Path("UAV-benchmark-M"), None)
+    assert (reader.entry.name, sequence.length, sequence.fps) == ("uavdt", 3, 30)

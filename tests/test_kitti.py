@@ -173,6 +173,11 @@ def test_the_download_with_frames_and_its_test_subset():
     assert drive.truth() is not None
     assert [image[0, 0, 0] for image in drive.images(np.array([0, 7]))] == [0, 7]
 
+    (drive,) = open_source(Registry(), Path("KITTI"), "kitti:subset=testing")[1]
+    assert (drive.length, drive.truth()) == (30, None)
+    labels_alone = "KITTI/data_tracking_label_2"
+    assert "no subset 'testing'" in refused("run", labels_alone, "--dataset", "kitti:subset=testing", code=2)
+
     shutil.move("KITTI/data_tracking_image_2/testing", "KITTI")
     write("KITTI/testing/det_02/0000.txt", three_objects())
     assert lbt.run("KITTI/testing", out="test")["combined"] == {}
@@ -198,6 +203,16 @@ def test_files_in_its_layout_serve_as_stored_results_and_as_detections_from_anyw
     shutil.move("KITTI/training/det_02", "elsewhere")
     assert lbt.run("KITTI", tracker="sort", detector="public:file=elsewhere")["classes"] == expected
     assert "no track ids" in refused("score", "KITTI", "elsewhere")
+
+
+def test_a_bare_file_without_ids_or_beside_labels_is_a_source_of_detections():
+    write("labels.txt", three_objects())
+    write("found.txt", three_objects(ids=(-1, -1, -1)))
+    write("tracked.txt", three_objects(kinds=["Car"]))
+    assert len(set(lbt.run("found.txt", tracker="kiou").table["id"])) == 3
+    assert counts(lbt.run("found.txt", ground_truth="labels.txt", tracker="kiou"))["pedestrian"] == (30, 0, 0)
+    assert counts(lbt.run("tracked.txt", ground_truth="labels.txt", tracker="kiou"))["pedestrian"] == (0, 0, 30)
+    assert "--detector public:file=PATH" in refused("run", "labels.txt", code=2)
 
 
 def test_cocos_names_in_a_csv_meet_its_classes():

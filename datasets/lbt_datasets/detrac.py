@@ -14,7 +14,7 @@ from lbt_datasets.stored import detected_frames
 from lbt_harness.errors import suggest
 from lbt_harness.formats import mot
 from lbt_harness.formats.folders import children
-from lbt_harness.formats.text import Numbers
+from lbt_harness.formats.rows import Numbers
 
 PROTOCOL = lbt.Protocol("UA-DETRAC", iou=0.7)
 """With the ignored regions of each sequence, which remove results and ground truth alike."""

@@ -55,6 +55,9 @@ class FilmedSequence(MotSequence):
     def image_path(self, index: int) -> Path | None:
         return self.pictures.image_path(index)
 
+    def image_name(self, index: int) -> str | None:
+        return self.pictures.image_name(index)
+
     def images(self, indices: lbt.Array) -> Iterator[lbt.Array]:
         pictures = self.pictures
         if pictures.length != self.length or pictures.size != self.size:

@@ -23,7 +23,7 @@ class MotChallenge(lbt.Dataset):
     def recognises(self, source: Path) -> bool:
         if source.is_file():
             return source.suffix.lower() in DETECTION_SUFFIXES or _is_labelled_video(source)
-        files = children(source) or [source]
+        files = children(_labels_if_alone(source)) or [source]
         return all(file.suffix.lower() in TABLE_SUFFIXES for file in files) or any(_sequence_folders(source))
 
     def sequences(self, source: Path | None) -> list[lbt.Sequence]:
@@ -31,6 +31,7 @@ class MotChallenge(lbt.Dataset):
             raise lbt.UsageError("the motchallenge data set needs a SOURCE")
         if source.name in ("", ".."):
             source = source.resolve()
+        source = _labels_if_alone(source)
         if _is_labelled_video(source):
             return [self._filmed(source.stem, source.absolute().parent, None, source)]
         if source.is_file() and (folder := _folder_of(source)):
@@ -53,6 +54,13 @@ class MotChallenge(lbt.Dataset):
         if file.names:
             return [MotSequence(name, None, self.options, file.part(name)) for name in file.names]
         return [MotSequence(file.path.stem, None, self.options, file)]
+
+
+def _labels_if_alone(source: Path) -> Path:
+    """The `labels` of an Ultralytics run that saved nothing else, and otherwise `source`."""
+    if len(children(source)) == 1:
+        return ultralytics.labels_folder(source) or source
+    return source
 
 
 def _folder_of(truth_file: Path) -> Path | None:

@@ -57,6 +57,11 @@ class Sequence:
         """The file that holds one image, where there is one."""
         return None
 
+    def image_name(self, index: int) -> str | None:
+        """What files of boxes may call one image: its file's name, without the suffix."""
+        path = self.image_path(index)
+        return path.stem if path else None
+
     def truth(self) -> Truth | None:
         """Ground truth, for scoring, training and the `truth` detector alone."""
         return None

@@ -142,11 +142,11 @@ def some_of(names: list[str]) -> str:
 
 
 def image_indices(footage: Sequence | None) -> dict[str, int]:
-    """Each frame's index by the name of its image, without the suffix. Empty if the frames are no files."""
-    if footage is None or not footage.has_images or footage.image_path(footage.start) is None:
+    """Each frame's index by the name of its image. Empty for a video."""
+    if footage is None or not footage.has_images or footage.image_name(footage.start) is None:
         return {}
-    paths = {index: footage.image_path(index) for index in range(footage.start, footage.length)}
-    return {path.stem: index for index, path in paths.items() if path}
+    names = {index: footage.image_name(index) for index in range(footage.start, footage.length)}
+    return {name: index for index, name in names.items() if name}
 
 
 def _frames_of_images(numbers: Numbers, images: Array, indices: Mapping[str, int], first_frame: int) -> list[float]:

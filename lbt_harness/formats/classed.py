@@ -1,5 +1,6 @@
 """What the benchmarks' readers share. They score each class apart, so two classes may use the same ids."""
 
+import re
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +12,7 @@ from lbt_harness.errors import InputError
 from lbt_harness.formats import mot
 from lbt_harness.formats.rows import Numbers
 from lbt_harness.formats.spellings import names_a_box
-from lbt_harness.formats.text import read_numbers
+from lbt_harness.formats.text import read_numbers, read_text
 
 FIRST_FOREIGN_CLASS = 100
 
@@ -29,6 +30,12 @@ def plain_rows(path: Path, columns: int) -> Numbers | None:
     except InputError:
         return None
     return None if numbers.layout or names_a_box(numbers.header) else numbers
+
+
+def has_no_ids(path: Path) -> bool:
+    """Whether every row has -1 after its frame, as detections do."""
+    ids = re.findall(r"^ *\d+[ \t,;]+(-?\d+)", read_text(path), re.MULTILINE)
+    return set(ids) == {"-1"}
 
 
 def classed_table(numbers: Numbers, extent: mot.Extent, **cues: Array) -> Table:

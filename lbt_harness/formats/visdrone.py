@@ -1,5 +1,6 @@
 """VisDrone's files: frame, id, left, top, width, height, score, category, truncation and occlusion."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,7 +10,8 @@ from lbt_harness.contracts import Table
 from lbt_harness.formats import mot
 from lbt_harness.formats.classed import classed_table, plain_rows
 from lbt_harness.formats.layouts import are_classes
-from lbt_harness.formats.text import Numbers, read_numbers
+from lbt_harness.formats.rows import Numbers
+from lbt_harness.formats.text import read_numbers, read_start
 
 CATEGORIES = {
     1: "pedestrian",
@@ -26,7 +28,31 @@ CATEGORIES = {
 NUMBERS = {name: number for number, name in CATEGORIES.items()}
 REGIONS = (0, 11)
 """The categories `ignored region` and `others`."""
+_FLAG = 6
 _CATEGORY = 7
+_LABEL_ROW = re.compile(r"^(-?[\d.]+[ \t,;]+){6}[01][ \t,;]+\d\d?([ \t,;]+[012]){2}[\s,;]*$", re.MULTILINE)
+
+
+def has_rows_of_labels(path: Path) -> bool:
+    """Whether its first rows end in a flag, a category, and levels of truncation and occlusion."""
+    return bool(_LABEL_ROW.search(read_start(path)[:1000]))
+
+
+def has_ignored_regions(path: Path) -> bool:
+    """Whether it has VisDrone's columns, and rows of category 0 that are all flagged as not scored.
+
+    That tells its labels from a user's own in ten columns, in which 0 may be a class like any other.
+    """
+    numbers = plain_rows(path, _CATEGORY + 3) if has_rows_of_labels(path) else None
+    if numbers is None:
+        return False
+    flags = numbers.values[:, _FLAG]
+    categories = numbers.values[:, _CATEGORY]
+    levels = numbers.values[:, _CATEGORY + 1 :]
+    if not np.isin(categories, (*REGIONS, *CATEGORIES)).all() or not np.isin(levels, (0, 1, 2)).all():
+        return False
+    is_region = categories == 0
+    return bool(is_region.any() and not flags[is_region].any() and flags.any())
 
 
 def read_labels(path: Path, extent: mot.Extent) -> Table:

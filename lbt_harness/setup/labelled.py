@@ -85,6 +85,9 @@ class Labelled(Sequence):
     def image_path(self, index: int) -> Path | None:
         return self.frames.image_path(index)
 
+    def image_name(self, index: int) -> str | None:
+        return self.frames.image_name(index)
+
     def truth(self) -> Truth:
         truth = self.labels.truth()
         if truth is None:

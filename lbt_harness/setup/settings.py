@@ -142,6 +142,8 @@ def require_images(needing_images: list[Choice], sequence: Sequence | None) -> N
         return
     first = needing_images[0]
     remedy = "add them, or choose plugins that need none"
+    if first.entry.kind == "detector":
+        remedy = "add them, or name a file of detections with --detector public:file=PATH"
     if first.entry.kind == "localizer":
         remedy = "--localizer coast needs none"
     raise UsageError(f"{first} needs images, and {sequence.name} has none; {remedy}")

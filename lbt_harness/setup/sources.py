@@ -7,7 +7,9 @@ from pathlib import Path
 
 from lbt_harness.contracts import Context, Dataset, Sequence, Truth
 from lbt_harness.errors import InputError, PluginError, UsageError, blame, suggest
+from lbt_harness.formats import ultralytics
 from lbt_harness.formats.box_files import FORMATS
+from lbt_harness.formats.folders import child
 from lbt_harness.setup.choice import Choice
 from lbt_harness.setup.labelled import with_labels
 from lbt_harness.setup.options import Spec
@@ -40,6 +42,8 @@ def _open_with_labels(
     registry: Registry, source: Path | None, named: Choice[Dataset] | None, names: Collection[str], ground_truth: Path
 ) -> tuple[Choice[Dataset], list[Sequence]]:
     """The reader that is `named` gives its options to the labels if it is theirs, and otherwise reads the source."""
+    if not child(ground_truth, "gt"):  # The folder of an Ultralytics run also holds the footage, with boxes drawn in.
+        ground_truth = ultralytics.labels_folder(ground_truth) or ground_truth
     labels_reader = _recognise(registry, ground_truth)
     reader = named
     if named and named.entry.name == labels_reader.entry.name:

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
@@ -61,7 +62,9 @@ PROTOCOL = KittiProtocol("KITTI", classes=(CAR, PEDESTRIAN), distractors=(VAN, S
 class Kitti(lbt.Dataset):
     """KITTI tracking: cars and pedestrians in 2D, at 10 fps."""
 
-    Options = LabelledOptions
+    class Options(LabelledOptions):
+        subset: Literal["training", "testing"] | None = None
+        """Which of the download's subsets to take. By default, the first of these that is there."""
 
     def recognises(self, source: Path) -> bool:
         if _part_folders(source):
@@ -73,7 +76,9 @@ class Kitti(lbt.Dataset):
         if source is None:
             raise lbt.UsageError("the kitti data set needs a SOURCE")
         source = source.absolute()
-        parts = _part_folders(source)
+        parts = _part_folders(source, self.options.subset)
+        if self.options.subset and not parts:
+            raise lbt.UsageError(f"{source} has no subset '{self.options.subset}'")
         labels = _by_stem(parts.get("label_02"))
         if not parts:
             labels = {source.stem: source} if source.is_file() else _by_stem(source)
@@ -89,6 +94,8 @@ class Kitti(lbt.Dataset):
         for name in names:
             stored = {"det_02": detections[name]} if name in detections else {}
             sequence = KittiSequence(name, labels.get(name), images.get(name), stored, self.options)
+            if not parts:
+                sequence.take_as_bare_file()
             if name in lengths:
                 sequence.seqmap = seqmap
                 sequence.info = SeqInfo(length=lengths[name])
@@ -96,8 +103,8 @@ class Kitti(lbt.Dataset):
         return sequences
 
 
-def _part_folders(source: Path) -> dict[str, Path]:
-    """The `PARTS` of one subset, by name. Both subsets number their sequences from 0000, so `training` hides `testing`.
+def _part_folders(source: Path, subset: str | None = None) -> dict[str, Path]:
+    """The `PARTS` of one subset, by name. Both number their sequences from 0000, so by default `training` is taken.
 
     `source` may also be one of the parts, or a sequence in one.
     """
@@ -106,8 +113,10 @@ def _part_folders(source: Path) -> dict[str, Path]:
         if inside.name.lower() in PARTS:
             source = inside.parent
     found = [folder for folder in folders_below(source, depth=3) if _is_part(folder)]
-    training = [folder for folder in found if not folder.parent.name.lower().startswith("test")]
-    return {folder.name.lower(): folder for folder in reversed(training or found)}
+    testing = [folder for folder in found if folder.parent.name.lower().startswith("test")]
+    training = [folder for folder in found if folder not in testing]
+    subsets = {"training": training, "testing": testing, None: training or testing}
+    return {folder.name.lower(): folder for folder in reversed(subsets[subset])}
 
 
 def _is_part(folder: Path) -> bool:

@@ -13,6 +13,7 @@ from lbt_datasets.stored import detected_frames
 from lbt_harness.errors import suggest
 from lbt_harness.formats import mot
 from lbt_harness.formats.boxes import BoxForm
+from lbt_harness.formats.classed import has_no_ids
 
 
 def after_last_label(results: lbt.Table, objects: lbt.Table) -> lbt.Array:
@@ -36,7 +37,26 @@ class BenchmarkSequence(LabelledImages):
         self.labels = labels
         self.stored = stored
         self.detector = "public" if stored else None
+        self._is_bare = False
         self._detections: dict[Path, lbt.Table] = {}
+
+    def for_labels(self, labels: lbt.Sequence) -> lbt.Sequence:
+        """A bare file then holds detections, with ids or without."""
+        if self._is_bare:
+            self._take_labels_for_detections()
+        return self
+
+    def take_as_bare_file(self) -> None:
+        """Its file of labels lies outside the benchmark's folders. Without ids, it holds detections."""
+        self._is_bare = True
+        if self.labels and has_no_ids(self.labels):
+            self._take_labels_for_detections()
+
+    def _take_labels_for_detections(self) -> None:
+        if self.labels:
+            self.stored = {self.labels.name: self.labels}
+            self.detector = "public"
+            self.labels = None
 
     def read_truth(self, file: Path, extent: mot.Extent) -> lbt.Truth:
         raise NotImplementedError

@@ -48,9 +48,10 @@ class Uavdt(lbt.Dataset):
         """The toolkit scores the 20 sequences of `test`."""
 
     def recognises(self, source: Path) -> bool:
-        return any(
-            _SEQUENCE.fullmatch(name) or _beside(file, "ignore").is_file() for name, file in _labels(source).items()
-        )
+        labels = _labels(source)
+        if any(_SEQUENCE.fullmatch(name) or _beside(file, "ignore").is_file() for name, file in labels.items()):
+            return True
+        return any(_is_of_frames(folder) for folder in folders_below(source, depth=3))
 
     def sequences(self, source: Path | None) -> list[lbt.Sequence]:
         if source is None:
@@ -74,6 +75,12 @@ def _labels(source: Path) -> dict[str, Path]:
     folders = [folder for folder in folders_below(source, depth=3) if folder == source or folder.name == "GT"]
     files = [file for folder in folders for file in children(folder, (_LABELS,))] or [source]
     return {file.name.removesuffix(_LABELS): file for file in files if file.name.endswith(_LABELS)}
+
+
+def _is_of_frames(folder: Path) -> bool:
+    """One with `gt` or `det` inside is a user's own sequence."""
+    has_frames = _SEQUENCE.fullmatch(folder.name) and (folder / "img000001.jpg").is_file()
+    return bool(has_frames) and not child(folder, "gt", "det")
 
 
 def _download(source: Path) -> Path:

@@ -61,8 +61,14 @@ class VisDrone(lbt.Dataset):
     Options = LabelledOptions
 
     def recognises(self, source: Path) -> bool:
+        """By the names of its sequences. Under other names, by its two folders or by its ignored regions."""
         labels, images = _find(source)
-        return any(_SEQUENCE.fullmatch(name) for name in (*labels, *images))
+        if any(_SEQUENCE.fullmatch(name) for name in (*labels, *images)):
+            return True
+        files = [file for file in labels.values() if file.is_file()]
+        if not files or not visdrone.has_rows_of_labels(files[0]) or files[0].parent.name.lower() == "gt":
+            return False
+        return not labels.keys().isdisjoint(images) or any(map(visdrone.has_ignored_regions, files))
 
     def sequences(self, source: Path | None) -> list[lbt.Sequence]:
         if source is None:
@@ -72,10 +78,14 @@ class VisDrone(lbt.Dataset):
         if source.stem in names:
             names = [source.stem]
         stored = _stored_detections(source)
-        return [
-            VisDroneSequence(name, labels.get(name), images.get(name), stored.get(name, {}), self.options)
-            for name in names
-        ]
+        sequences: list[lbt.Sequence] = []
+        for name in names:
+            file = labels.get(name)
+            sequence = VisDroneSequence(name, file, images.get(name), stored.get(name, {}), self.options)
+            if file and file.parent.name.lower() != "annotations":
+                sequence.take_as_bare_file()
+            sequences.append(sequence)
+        return sequences
 
 
 def _find(source: Path) -> tuple[dict[str, Path], dict[str, Path]]:

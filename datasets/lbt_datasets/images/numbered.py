@@ -70,6 +70,10 @@ class ZippedImages(NumberedImages):
     def image_path(self, index: int) -> None:
         return None
 
+    def image_name(self, index: int) -> str | None:
+        member = self._by_frame.get(index)
+        return member.stem if member else None
+
     def images(self, indices: lbt.Array) -> Iterator[lbt.Array]:
         return map(self._read, self._paths_at(indices, self._by_frame.get))
 
