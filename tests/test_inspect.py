@@ -154,6 +154,12 @@ def test_the_runs_of_a_study():
     assert "choose from 10, 2" in refused("inspect", "a:b:fps=3", "--out", "d/page.html", code=2)
 
 
+def test_a_studys_run_is_found_by_a_label_that_looks_like_keys():
+    lbt.study("data", tracker=["kiou:label==1+1", {"name": "sort", "label": "A:b=1,d=2"}], fps=10 / 3, out="s", jobs=1)
+    result = lbt.inspect("s:=1+1", "s:tracker=A:b=1,d=2,fps=3.3333333333333335", out="page.html")
+    assert [run["name"] for run in result["runs"]] == ["=1+1", "A:b=1,d=2"]
+
+
 @pytest.mark.parametrize("name", ["run", "study:fps=5"])
 def test_what_the_first_release_stored(name):
     stored = ROOT / "tests/format-1"

@@ -1,18 +1,20 @@
 """Choosing among a study's runs, by what follows the colon in `STUDY:tracker=sort,fps=5`."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from lbt_harness.errors import InputError, UsageError, suggest
+from lbt_harness.report.grouping import axis_text
 from lbt_harness.storage.records.run import RunRecord
-from lbt_harness.storage.records.study import Axes, StudyRecord
+from lbt_harness.storage.records.study import Axes, AxisValue, StudyRecord
 
 KEYS = ("tracker", "detector", "localizer", "d", "fps", "stride", "threshold", "role", "phase", "run")
 USUAL = {"role": "grid", "phase": "0"}
 """What is meant where these are not named."""
 _SEPARATOR = re.compile(rf",(?=(?:{'|'.join(KEYS)})=)")
-"""A label may hold commas too."""
+"""Other commas belong to a label."""
 
 
 @dataclass(frozen=True)
@@ -28,8 +30,8 @@ def pick(folder: Path, study: StudyRecord, choice: str, most: int) -> list[tuple
     if not everything:
         raise InputError(f"{folder} holds no finished run; the failures in its results.json say why")
     chosen = everything
-    for part in filter(None, _SEPARATOR.split(choice)):
-        chosen = _matching(chosen, part, folder)
+    for key, value in _pairs(choice, everything):
+        chosen = _matching(chosen, key, value, folder)
     for key, usual in USUAL.items():
         chosen = [each for each in chosen if each.values[key] == usual] or chosen
     if len(chosen) > most:
@@ -42,20 +44,31 @@ def _candidate(number: int, record: RunRecord) -> Candidate:
     return Candidate(record, {key: _text(values[key]) for key in KEYS})
 
 
-def _text(value: object) -> str:
-    if value is None:
-        return "none"
-    if isinstance(value, float):
-        return f"{value:g}"
-    return str(value)
+def _text(value: AxisValue) -> str:
+    return "none" if value is None else axis_text(value)
 
 
-def _matching(candidates: list[Candidate], part: str, folder: Path) -> list[Candidate]:
-    """Without a key, it names a tracker. A plugin's name stands for its labels, where none is that name alone."""
-    key, equals, value = part.partition("=")
-    if not equals or ":" in key:
-        key = "tracker"
-        value = part
+def _pairs(choice: str, candidates: list[Candidate]) -> Iterator[tuple[str, str]]:
+    """Each key with its value. A whole label is taken first, since it may hold `,threshold=` or the like."""
+    known = {(key, value) for each in candidates for key, value in each.values.items()}
+    parts = list(filter(None, _SEPARATOR.split(choice)))
+    while parts:
+        counts = range(len(parts), 0, -1)
+        count = next((count for count in counts if _pair(",".join(parts[:count]), known) in known), 1)
+        yield _pair(",".join(parts[:count]), known)
+        del parts[:count]
+
+
+def _pair(text: str, known: set[tuple[str, str]]) -> tuple[str, str]:
+    """Without a key, it names a tracker."""
+    key, equals, value = text.partition("=")
+    if not equals or ":" in key or ("tracker", text) in known:
+        return "tracker", text
+    return key, value
+
+
+def _matching(candidates: list[Candidate], key: str, value: str, folder: Path) -> list[Candidate]:
+    """A plugin's name stands for its labels, where none is that name alone."""
     if key not in KEYS:
         raise UsageError(f"a study's runs have no '{key}'; {suggest(key, KEYS)}")
     if key in ("fps", "threshold") and re.fullmatch(r"\d*\.\d+", value):
