@@ -271,7 +271,7 @@ def test_a_colour_for_each_tracker_a_panel_for_each_detector_and_ticks_as_asked(
     expected = [np.mean(by_phase(folder, "HOTA", "lapse", "truth", fps)) for fps in (10, 3)]
     assert list(truth.lines[1].get_ydata()) == pytest.approx(expected)
     files = {path.stem for path in (folder / "out/figures").glob("*.pdf")}
-    assert files == {"rate", *(f"rate-{metric}" for metric in ("HOTA", "MOTA", "IDF1", "DetA", "AssA", "IDSW"))}
+    assert files == {"rate", *(f"rate-{metric}" for metric in ("MOTA", "IDF1", "DetA", "AssA", "IDSW"))}
 
 
 def test_speeds_are_shown_only_for_detectors_that_no_run_replayed(study, monkeypatch):
@@ -330,7 +330,7 @@ def test_a_study_of_the_first_format_gets_this_report():
     [[_, *cells]] = markdown_table("study", "HOTA, by frame rate")[1]
     assert cells == [cell.value for cell in stored[0].blocks[0].entries[0].cells]
     assert markdown_table("study", "HOTA of each class, by frame rate")[0] == ["class", "tracker", "10 fps", "5 fps"]
-    assert Path("study/figures/rate-HOTA.pdf").exists() and not Path("study/figures/stages.pdf").exists()
+    assert Path("study/figures/rate.pdf").exists() and not Path("study/figures/stages.pdf").exists()
 
 
 def compiled(path):

@@ -6,16 +6,20 @@ from lbt_harness.report.grouping import grouped, varying
 from lbt_harness.report.results import Results
 from lbt_harness.report.rows import Row
 from lbt_harness.report.wording import counted, footage, listed, named
+from lbt_harness.storage.records.study import StudyRecord
 
 RATE_TOLERANCE = 0.05
 """Frames a second. If a rate that was achieved is further from the one asked for, the caption gives it."""
 MOST_NAMES = 4
+OVER_PHASES = "With ±: the mean and the standard deviation over the phases of the stride."
 
 
 def caption(results: Results, rows: list[Row], *explanations: str) -> list[str]:
     """The data and the conditions, then the table's own `explanations`, and then what limits its figures."""
-    sentences = [_scope(results, rows), *_frames(results), *explanations]
-    sentences += [*_roles(rows), *_achieved_rates(rows), *_trackers(rows), *_tuning(results), *fitted_defaults(results)]
+    achieved = {row.axes.fps: row.achieved_fps for row in rows if row.pooled}
+    sentences = [_scope(results, rows), *frames_used(results.study), *explanations]
+    sentences += [*_roles(rows), *missed_rates(achieved), *_trackers(rows)]
+    sentences += [*_tuning(results), *fitted_defaults(results)]
     return list(dict.fromkeys(sentences))
 
 
@@ -39,8 +43,8 @@ def _scope(results: Results, rows: list[Row]) -> str:
     return ", ".join(parts) + "."
 
 
-def _frames(results: Results) -> Iterator[str]:
-    for run in results.study.runs[:1]:  # All runs have the same.
+def frames_used(study: StudyRecord) -> Iterator[str]:
+    for run in study.runs[:1]:  # All runs have the same.
         settings = run.request.settings
         if settings.split:
             yield f"Split: {settings.split}."
@@ -57,8 +61,8 @@ def _roles(rows: list[Row]) -> Iterator[str]:
         yield "The reference is tracked at the full rate, and scored on the frames that each rate keeps."
 
 
-def _achieved_rates(rows: list[Row]) -> Iterator[str]:
-    achieved = {row.axes.fps: row.achieved_fps for row in rows if row.pooled}
+def missed_rates(achieved: dict[float | None, float | None]) -> Iterator[str]:
+    """`achieved` is by the rate that was asked for."""
     missed = [
         f"{rate:.3g} for {named('fps', asked)}"
         for asked, rate in achieved.items()

@@ -6,9 +6,11 @@ from lbt_harness.report import agreement
 from lbt_harness.report.findings import findings
 from lbt_harness.report.notes import study_notes
 from lbt_harness.report.results import Results
+from lbt_harness.report.rows import Value, tidy
 from lbt_harness.report.sheets import sheets
 from lbt_harness.report.tables import Sheet
 from lbt_harness.storage.records.agreement import AgreementStudy
+from lbt_harness.storage.records.study import StudyRecord
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,13 @@ class Report:
             shortened.append(replace(sheet, caption=[sentence for sentence in sheet.caption if sentence not in said]))
             said.update(self.sheets[0].caption)
         return replace(self, sheets=shortened)
+
+
+def long_table(study: StudyRecord) -> list[dict[str, Value]]:
+    """The rows of `results.csv`."""
+    if isinstance(study, AgreementStudy):
+        return agreement.long_table(study.agreement)
+    return [row.columns() for row in tidy(study.all_runs)]
 
 
 def report_of(results: Results) -> Report:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from lbt_harness.report.grouping import AXES, grouped, values_on
 from lbt_harness.report.rows import LEAD_METRIC, Row
-from lbt_harness.storage.records.study import WITHOUT_RESCUE, Baseline
+from lbt_harness.storage.records.study import Baseline
 
 
 @dataclass(frozen=True)
@@ -36,17 +36,14 @@ def contests(rows: list[Row], axis: str) -> list[list[Row]]:
     if axis != "localizer":
         rows = [row for row in rows if row.axes.role == "grid"]
     shared = shared_axes(rows, axis)
-    groups = grouped(rows, lambda row: (values_on(row.position, shared), _rescues(row)))
+    groups = grouped(rows, lambda row: (values_on(row.position, shared), row.variant))
     return [sorted(group, key=lambda row: -row.metrics[LEAD_METRIC]) for group in groups.values() if len(group) > 1]
-
-
-def _rescues(row: Row) -> bool:
-    return not (row.axes.localizer or "").endswith(WITHOUT_RESCUE)
 
 
 def label_of(row: Row, kind: str) -> str:
     """That of the run's tracker, detector or localizer."""
-    return str(getattr(row.axes, kind)).removesuffix(WITHOUT_RESCUE)
+    label = str(getattr(row.axes, kind))
+    return label.removesuffix(row.variant) if kind == "localizer" else label
 
 
 def pairs(rows: list[Row], baseline: Baseline | None) -> list[Pair]:

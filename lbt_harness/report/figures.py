@@ -14,7 +14,8 @@ from lbt_harness.report.curves import MOST_PANELS, Curves, curve_layout
 from lbt_harness.report.labels import Labels
 from lbt_harness.report.layout import swept_axes
 from lbt_harness.report.results import Results
-from lbt_harness.report.rows import LEAD_METRIC, MAIN_METRICS, SHOWN_METRICS, Row, timed
+from lbt_harness.report.rows import MAIN_METRICS, SHOWN_METRICS, Row, timed
+from lbt_harness.report.stamp import figure_name
 from lbt_harness.report.styles import MARKERS, NEUTRAL, Styles
 from lbt_harness.report.wording import AXIS_NOUNS
 from lbt_harness.storage.records.run import RunRecord
@@ -48,12 +49,8 @@ class Picture:
     pdf: bytes
 
     @property
-    def file_names(self) -> list[str]:
-        """The lead metric's figure also goes by the plain name of its kind."""
-        if self.metric is None:
-            return [self.kind]
-        name = f"{self.kind}-{self.metric}"
-        return [name, self.kind] if self.metric == LEAD_METRIC else [name]
+    def name(self) -> str:
+        return figure_name(self.kind, self.metric)
 
 
 def pictures(results: Results) -> list[Picture]:

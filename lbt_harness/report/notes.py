@@ -8,6 +8,8 @@ from lbt_harness.report.rows import Row, timed
 from lbt_harness.storage.records.run import RunRecord
 from lbt_harness.storage.records.study import Axes
 
+CONTENDED = "Times were taken while other cells ran; --jobs 1 avoids that."
+
 
 def study_notes(runs: list[RunRecord], means: list[Row]) -> list[str]:
     """Each sentence once."""
@@ -18,7 +20,7 @@ def _speed_notes(rows: list[Row]) -> Iterator[str]:
     if any(row.replayed for row in rows):
         yield "Speeds are left out where detections were replayed. To time a detector, pass --no-cache."
     if any(row.contended for row in timed(rows)):
-        yield "Times were taken while other cells ran; --jobs 1 avoids that."
+        yield CONTENDED
 
 
 def _cue_notes(rows: list[Row]) -> Iterator[str]:

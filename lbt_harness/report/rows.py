@@ -10,7 +10,7 @@ from lbt_harness.report.grouping import Position, grouped
 from lbt_harness.storage.records.run import RunRecord
 from lbt_harness.storage.records.scores import Figures
 from lbt_harness.storage.records.sequence import SequenceRecord
-from lbt_harness.storage.records.study import Axes
+from lbt_harness.storage.records.study import Axes, lbt_variant
 from lbt_harness.storage.records.timing import Timing
 
 METRICS = ("HOTA", "DetA", "AssA", "MOTA", "MOTP", "IDF1", "FP", "FN", "IDSW", "Frag", "MT", "PT", "ML")
@@ -30,6 +30,8 @@ class Row:
     """One run on one sequence, or on all its sequences pooled."""
 
     axes: Axes
+    variant: str
+    """The end of `axes.localizer`, which gives the options of `--lbt`."""
     phase: int
     sequence: str
     pooled: bool
@@ -129,6 +131,7 @@ def _row(
     further |= {f"m{name}": getattr(class_averaged, name, None) for name in MAIN_METRICS}
     return Row(
         axes=Axes.of(run.request),
+        variant=lbt_variant(run.request.settings.lbt),
         phase=run.request.settings.phase,
         sequence=sequence,
         pooled=video is None,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from lbt_harness.report.captions import caption
+from lbt_harness.report.captions import OVER_PHASES, caption
 from lbt_harness.report.contests import Pair, pairs
 from lbt_harness.report.differences import FEW_VIDEOS
 from lbt_harness.report.grouping import AXES, naming_axes
@@ -34,7 +34,7 @@ def _metrics(results: Results, rows: list[Row], metrics: Iterable[str], qualifie
     if any(len(panel.lines) > 1 for panel in layout.panels):
         explanations.append(f"The best of each column{' in each block' if layout.panel_axes else ''} is in bold.")
     if any(row.deviations for row in rows):
-        explanations.append("With ±: the mean and the standard deviation over the phases of the stride.")
+        explanations.append(OVER_PHASES)
     if results.study.failures and any(len(line.rows) < len(layout.values) for line in layout.lines):
         explanations.append("A dash stands for a run that failed.")
     quantities = [metric_quantity(metric) for metric in metrics]

@@ -6,13 +6,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from lbt_harness.report.rows import SHOWN_METRICS
+from lbt_harness.report.rows import LEAD_METRIC, SHOWN_METRICS
+
+
+def figure_name(kind: str, metric: str | None) -> str:
+    """The main figure of a kind is that of the lead metric."""
+    return kind if metric in (LEAD_METRIC, None) else f"{kind}-{metric}"
+
 
 DOCUMENTS = ("results.json", "results.csv", "tables.md", "tables.tex", "reproduce.toml", "report.html")
 _BY_METRIC = ("rate", "period", "threshold", "speed", "runs")
 _FIGURE_NAMES = (
-    *_BY_METRIC,
-    *(f"{name}-{metric}" for name in _BY_METRIC for metric in SHOWN_METRICS),
+    *(figure_name(kind, metric) for kind in _BY_METRIC for metric in SHOWN_METRICS),
     "agreement",
     "late",
     "stages",

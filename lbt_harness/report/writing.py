@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 
 from lbt_harness.digests import digest, files_digest
 from lbt_harness.files import atomic
-from lbt_harness.report.agreement import long_table
-from lbt_harness.report.contents import Report, report_of
+from lbt_harness.report.contents import Report, long_table, report_of
 from lbt_harness.report.latex import to_latex
 from lbt_harness.report.markup import to_csv, to_markdown
 from lbt_harness.report.results import Results
@@ -53,15 +52,10 @@ def _files(study: StudyRecord, json_text: str, toml: str) -> dict[str, bytes]:
 
     results = Results(study)
     report = report_of(results)
-    if isinstance(study, AgreementStudy):
-        drawn = agreement_pictures(study)
-        table = long_table(study.agreement)
-    else:
-        drawn = pictures(results)
-        table = [row.columns() for row in results.rows]
+    drawn = agreement_pictures(study) if isinstance(study, AgreementStudy) else pictures(results)
     texts = {
         "results.json": json_text,
-        "results.csv": to_csv(table),
+        "results.csv": to_csv(long_table(study)),
         "tables.md": to_markdown(report),
         "tables.tex": to_latex(report.sheets),
         "reproduce.toml": toml,
@@ -69,9 +63,8 @@ def _files(study: StudyRecord, json_text: str, toml: str) -> dict[str, bytes]:
     }
     files = {name: text.encode("utf-8", "replace") for name, text in texts.items()}
     for picture in drawn:
-        for name in picture.file_names:
-            files[f"figures/{name}.png"] = picture.png
-            files[f"figures/{name}.pdf"] = picture.pdf
+        files[f"figures/{picture.name}.png"] = picture.png
+        files[f"figures/{picture.name}.pdf"] = picture.pdf
     return files
 
 

@@ -7,11 +7,12 @@ from lbt_harness.storage.records.agreement import Agreement, AgreementStudy, Set
 
 
 def sheets(study: AgreementStudy) -> list[Sheet]:
-    return [_sheet(study.agreement)] if study.agreement.settings else []
+    return [_sheet(study)] if study.agreement.settings else []
 
 
-def _sheet(agreement: Agreement) -> Sheet:
+def _sheet(study: AgreementStudy) -> Sheet:
     """From the dearest setting to the cheapest."""
+    agreement = study.agreement
     axes = words.naming_axes(agreement)
     settings = sorted(agreement.settings, key=lambda each: (each.cost, each.combined.agreement), reverse=True)
     cells = [_cells(agreement, setting) for setting in settings]
@@ -21,7 +22,7 @@ def _sheet(agreement: Agreement) -> Sheet:
     ]
     return Sheet(
         title="Agreement with the densest run, and cost",
-        caption=words.caption(agreement),
+        caption=words.caption(study),
         metric=None,
         block_headings=[],
         name_headings=axes,

@@ -1,14 +1,13 @@
 """The findings and the notes."""
 
-from lbt_harness.report.captions import RATE_TOLERANCE
+from lbt_harness.report.captions import MOST_NAMES, OVER_PHASES, frames_used, missed_rates
 from lbt_harness.report.grouping import Position, varying
-from lbt_harness.report.notes import recorded_notes
+from lbt_harness.report.notes import CONTENDED, recorded_notes
 from lbt_harness.report.wording import counted, listed, named
 from lbt_harness.storage.records.agreement import Agreement, AgreementStudy, Setting
 
 PLUGINS = ("tracker", "detector")
 NAMING_AXES = (*PLUGINS, "threshold", "fps", "stride", "d", "localizer")
-MOST_NAMES = 3
 EVERY_FRAME = "every frame"
 _DETECTOR_TIMES = {
     "measured": "A cached detection counts with the time that it first took. Loading models is not counted.",
@@ -79,21 +78,22 @@ def _name(agreement: Agreement, setting: Setting) -> str:
     return ", ".join(filter(None, (name_on(setting, axis) for axis in naming_axes(agreement))))
 
 
-def caption(agreement: Agreement) -> list[str]:
+def caption(study: AgreementStudy) -> list[str]:
+    agreement = study.agreement
     assert agreement.densest
     names = agreement.densest.sequences
     sentences = [
         f"On {listed(names)}." if len(names) <= MOST_NAMES else f"Pooled over {len(names)} sequences.",
+        *frames_used(study),
         "Agreement is HOTA with the densest run's tracks in place of ground truth, on every frame.",
     ]
     if is_thinned(agreement):
         sentences.append(
             "A run at a lower rate is interpolated between its frames; 'kept frames' is its agreement on those alone."
         )
-    if missed := _missed_rates(agreement):
-        sentences.append(f"The frames that were kept have a rate of {listed(missed)}.")
+    sentences += missed_rates({setting.axes.fps: setting.combined.achieved_fps for setting in agreement.settings})
     if any(setting.combined.agreement_deviation is not None for setting in agreement.settings):
-        sentences.append("With ±: the mean and the standard deviation over the phases of the stride.")
+        sentences.append(OVER_PHASES)
     if agreement.cost_unit == "seconds":
         sentences.append("Cost is the share of the densest run's seconds, and speed is the source's frames a second.")
     else:
@@ -103,15 +103,6 @@ def caption(agreement: Agreement) -> list[str]:
     return sentences
 
 
-def _missed_rates(agreement: Agreement) -> list[str]:
-    achieved = {setting.axes.fps: setting.combined.achieved_fps for setting in agreement.settings}
-    return [
-        f"{rate:.3g} for {named('fps', asked)}"
-        for asked, rate in achieved.items()
-        if asked and rate and abs(rate - asked) > RATE_TOLERANCE
-    ]
-
-
 def is_thinned(agreement: Agreement) -> bool:
     return any(each.combined.kept_frames_agreement != each.combined.agreement for each in agreement.settings)
 
@@ -119,5 +110,5 @@ def is_thinned(agreement: Agreement) -> bool:
 def notes(study: AgreementStudy) -> list[str]:
     sentences = [_DETECTOR_TIMES[study.agreement.detector_time]]
     if any(run.timing.total.contended for run in study.all_runs):
-        sentences.append("Times were taken while other cells ran; --jobs 1 avoids that.")
+        sentences.append(CONTENDED)
     return [*sentences, *recorded_notes(study.all_runs)]

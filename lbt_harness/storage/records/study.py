@@ -8,8 +8,19 @@ from lbt_harness.storage.records.base import FORMAT, INLINE, OPTIONAL, Record, i
 from lbt_harness.storage.records.run import Request, RunRecord
 
 AxisValue = str | int | float | None
-WITHOUT_RESCUE = " without rescue"
-"""Follows a localizer's label under `rescue=false`."""
+
+
+def lbt_variant(lbt: Lbt) -> str:
+    """What follows a localizer's label, such as ` without rescue`: the options of `--lbt` that are set, but for d."""
+    words = ""
+    for name, value in lbt.model_dump(mode="json", exclude_defaults=True, exclude={"d"}).items():
+        if value is False:
+            words += f" without {name}"
+        elif value is True:
+            words += f" with {name}"
+        else:
+            words += f" with {name}={value}"
+    return words
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,9 +41,7 @@ class Axes(Record):
         settings = request.settings
         localizer = None
         if request.localizer:
-            localizer = request.localizer.label
-            if not settings.lbt.rescue:
-                localizer += WITHOUT_RESCUE
+            localizer = request.localizer.label + lbt_variant(settings.lbt)
         return cls(
             tracker=request.tracker.label,
             detector=request.detector.label,
