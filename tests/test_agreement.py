@@ -101,6 +101,20 @@ def test_the_densest_run_is_added_and_phases_and_sequences_are_pooled_in_paralle
     assert ",'=c," in Path("out/results.csv").read_text()
 
 
+def test_dask_gives_the_same_agreement_and_the_caption_names_the_frames():
+    from distributed import LocalCluster
+
+    unlabelled()
+    grid = {"tracker": "kiou", "stride": "1,4", "frames": "5:30"}
+    options = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard": False}}
+    with LocalCluster(n_workers=1, threads_per_worker=1, processes=False, protocol="tcp://", **options) as cluster:
+        there = lbt.study("data", **grid, scheduler=cluster.scheduler_address, out="there")
+    here = lbt.study("data", **grid, jobs=1, out="here")
+    assert there.cells_run == 2 and not there["failures"]
+    assert setting(there, 0, 4)["agreement"] == setting(here, 0, 4)["agreement"] < 100
+    assert "Frames 5 to 30." in Path("there/tables.tex").read_text()
+
+
 SLOW = """
     import time
     import lbt_harness as lbt
@@ -154,4 +168,5 @@ def test_what_needs_ground_truth_or_is_in_doubt_is_refused():
     assert "agreement" in refused("study", "data", "--agreement", 0.8, "--out", "out", code=2)
     sequence("data/labelled")
     assert "walk has none" in refused("study", "data", "--out", "out", code=2)
+    assert "--tune needs" in refused("study", "data/labelled", "--agreement", 80, "--tune", 3, "--out", "out", code=2)
     assert "--agreement" in refused("study", "data/labelled", "--detector-seconds", 1, "--out", "out", code=2)

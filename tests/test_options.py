@@ -14,7 +14,8 @@ from lbt_harness.cli import main, options
 from lbt_harness.setup.options import Flag
 from lbt_harness.setup.settings import Settings
 from lbt_harness.setup.validation import Validated
-from lbt_harness.studies.plan import Plan, to_toml
+from lbt_harness.studies.option_files import to_toml
+from lbt_harness.studies.plan import Plan
 
 
 class Extra:

@@ -112,17 +112,25 @@ class Recipe:
         `supplied` are the detector's cues, and `is_decoded` says that it needs images.
         """
         embedders = self.useful_embedders(sequence)
-        preferred = self.preferred_embedder(sequence)
-        if preferred and (is_decoded or self._needs_images(embedders, sequence)):
-            covered = supplied.union(*(choice.capabilities(sequence).supplies for choice in embedders))
-            if covered.isdisjoint(preferred.capabilities(sequence).supplies):
-                embedders.append(preferred)
+        if own := self.own_embedder(supplied, sequence, is_decoded):
+            embedders.append(own)
         tracker = self.tracker.capabilities(sequence)
         lacking = tracker.needs - tracker.supplies - supplied - {"images"}
         for cue in sorted(lacking):
             if not any(cue in choice.capabilities(sequence).supplies for choice in embedders):
                 embedders.append(self._default_supplier(cue, sequence))
         return embedders
+
+    def own_embedder(
+        self, supplied: frozenset[str], sequence: Sequence | None, is_decoded: bool
+    ) -> Choice[Embedder] | None:
+        """The preferred one, if images are decoded anyway and its cues have no other source."""
+        preferred = self.preferred_embedder(sequence)
+        embedders = self.useful_embedders(sequence)
+        if not preferred or not (is_decoded or self._needs_images(embedders, sequence)):
+            return None
+        covered = supplied.union(*(choice.capabilities(sequence).supplies for choice in embedders))
+        return preferred if covered.isdisjoint(preferred.capabilities(sequence).supplies) else None
 
     def _needs_images(self, embedders: list[Choice[Embedder]], sequence: Sequence | None) -> bool:
         """Whether the tracker, the localizer or one of `embedders` does."""

@@ -10,10 +10,9 @@ from lbt_harness.studies.grid import Grid
 
 
 def fitted_defaults(grid: Grid) -> list[Fitted]:
-    first_sequence = next(iter(grid.sequences.values()))
     globs_by_name: dict[str, tuple[str, ...]] = {}
     for run in grid.runs:
-        for choice in chosen(Recipe(grid.registry, run.settings), first_sequence):
+        for choice in chosen(Recipe(grid.registry, run.settings), grid.first_sequence):
             globs_by_name[choice.entry.name] = choice.entry.plugin.fitted_on
         if run.settings.lbt.d:
             globs_by_name["LBT's fusion"] = fusion.FITTED_ON

@@ -35,6 +35,10 @@ class Grid:
         self._shared: dict[Hashable, object] = {}
         self._fitted: set[tuple[str, str]] = set()
 
+    @property
+    def first_sequence(self) -> Sequence:
+        return next(iter(self.sequences.values()))
+
     @cached_property
     def labels(self) -> dict[str, Truth]:
         """The ground truth of the sequences that have some."""
@@ -82,9 +86,7 @@ class Grid:
         except UsageError:
             if choice.entry.is_built_in:
                 raise
-            # Another package's detector may set `supplies` in its `__init__`, so that is run before refusing.
-            detector, _ = self.build_detector(recipe, sequence)
-            _require_suppliers(recipe, sequence, Capabilities.of(detector, choice.options, sequence))
+            _require_suppliers(recipe, sequence, self.built_capabilities(recipe, sequence))
 
     def _require_fit(self, recipe: Recipe, sequence: Sequence) -> None:
         choice = recipe.detector(sequence)
@@ -98,6 +100,11 @@ class Grid:
             kept = recipe.settings.sample(sequence).indices
             subject = Subject.detections(detector.stored_boxes, kept, recipe.settings)
             require_fit(sequence, self.truths[sequence.name], subject)
+
+    def built_capabilities(self, recipe: Recipe, sequence: Sequence) -> Capabilities:
+        """The detector's. One of another package may set `supplies` in its `__init__`."""
+        detector, _ = self.build_detector(recipe, sequence)
+        return Capabilities.of(detector, recipe.detector(sequence).options, sequence)
 
     def build_detector(self, recipe: Recipe, sequence: Sequence) -> tuple[Detector, set[str]]:
         """The detector as a run would build it, and what it took from the sequence."""

@@ -28,9 +28,9 @@ def command_for(grid: Grid, settings: Settings) -> str | None:
         return None
 
     flags: list[tuple[str, object]] = [("plugin", path.resolve()) for path in plan.plugin]
-    flags += [(choice.entry.kind, _as_typed(choice)) for choice in choices]
+    flags += [(choice.entry.kind, choice.typed) for choice in choices]
     if settings.lbt.d:
-        flags.append(("lbt", _pairs(settings.lbt.model_dump(mode="json", exclude_defaults=True))))
+        flags.append(("lbt", settings.lbt.model_dump(mode="json", exclude_defaults=True)))
     if plan.ground_truth:
         flags.append(("ground_truth", plan.ground_truth.resolve()))
     flags += [("sequence", name) for name in plan.sequence]
@@ -52,21 +52,9 @@ def command_for(grid: Grid, settings: Settings) -> str | None:
     return shlex.join(words)
 
 
-def _as_typed(choice: Choice) -> str:
-    options = choice.spec()
-    name = options.pop("name")
-    if choice.title:
-        del options["label"]
-    return f"{name}:{_pairs(options)}" if options else name
-
-
-def _pairs(options: Mapping[str, object]) -> str:
-    return ",".join(f"{key}={_text(value)}" for key, value in options.items())
-
-
 def _text(value: object) -> str:
-    if isinstance(value, list):
-        return ",".join(map(_text, value))
+    if isinstance(value, Mapping):
+        return ",".join(f"{key}={_text(each)}" for key, each in value.items())
     if isinstance(value, float):
         return f"{value:.15g}"
     if isinstance(value, bool):

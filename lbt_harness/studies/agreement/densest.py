@@ -26,7 +26,7 @@ def lacks_truth(grid: Grid) -> bool:
 def add_densest_run(grid: Grid) -> None:
     """It becomes the first run, so that it is the one to time the detector. No cell of the grid will be scored."""
     for option in NEED_TRUTH:
-        if getattr(grid.plan, option, None):
+        if getattr(grid.plan, option):
             raise UsageError(f"--{option} needs ground truth, and this study measures agreement without it")
     grid.truths = {}
     first = _first_run(grid).settings
@@ -47,10 +47,9 @@ def _first_run(grid: Grid) -> Run:
         return grid.runs[0]
     if baseline.kind == "localizer":
         raise UsageError("--baseline: the densest run has no localizer; name its tracker or its detector")
-    sequence = next(iter(grid.sequences.values()))
     for run in grid.runs:
         recipe = Recipe(grid.registry, run.settings)
-        choice = recipe.tracker if baseline.kind == "tracker" else recipe.detector(sequence)
+        choice = recipe.tracker if baseline.kind == "tracker" else recipe.detector(grid.first_sequence)
         if choice.label == baseline.label:
             return run
     return grid.runs[0]

@@ -6,14 +6,13 @@ from statistics import fmean, stdev
 
 from lbt_harness.report.grouping import grouped
 from lbt_harness.setup.settings import Recipe
-from lbt_harness.storage.records.agreement import Agreement, AgreementStudy, Measured, Setting
+from lbt_harness.storage.records.agreement import Agreement, Measured, Setting
 from lbt_harness.storage.records.run import RunRecord
 from lbt_harness.storage.records.study import Axes
 from lbt_harness.studies.agreement.commands import command_for
 from lbt_harness.studies.agreement.costs import Costs
 from lbt_harness.studies.agreement.matches import Matches, cell_of
 from lbt_harness.studies.cell import Run
-from lbt_harness.studies.completing import Completed
 from lbt_harness.studies.grid import Grid
 from lbt_harness.studies.workers import Workers
 from lbt_harness.verbs.outcomes import describe_request
@@ -21,17 +20,7 @@ from lbt_harness.verbs.outcomes import describe_request
 DEFAULT_AGREEMENT = 80.0
 
 
-def measure_agreement(grid: Grid, completed: Completed, workers: Workers) -> AgreementStudy:
-    return AgreementStudy(
-        runs=[run for run in completed.runs if run.request.role == "grid"],
-        controls=[run for run in completed.runs if run.request.role != "grid"],
-        failures=completed.failures,
-        baseline=grid.baseline,
-        agreement=_agreement(grid, completed.runs, workers),
-    )
-
-
-def _agreement(grid: Grid, runs: list[RunRecord], workers: Workers) -> Agreement:
+def measure_agreement(grid: Grid, runs: list[RunRecord], workers: Workers) -> Agreement:
     """`runs` are those of the grid that have a finished cell. The grid's first is the densest."""
     required = grid.plan.agreement or DEFAULT_AGREEMENT
     planned = grouped(grid.runs, lambda run: _axes(grid, run))
@@ -73,8 +62,8 @@ def _agreement(grid: Grid, runs: list[RunRecord], workers: Workers) -> Agreement
 
 
 def _axes(grid: Grid, run: Run) -> Axes:
-    first_sequence = next(iter(grid.sequences.values()))
-    request = describe_request(Recipe(grid.registry, run.settings), grid.dataset, grid.plan.source, first_sequence)
+    recipe = Recipe(grid.registry, run.settings)
+    request = describe_request(recipe, grid.dataset, grid.plan.source, grid.first_sequence)
     return Axes.of(replace(request, role=run.role))
 
 

@@ -7,6 +7,7 @@ from lbt_harness.storage.records.run import Tuned
 from lbt_harness.storage.records.study import FailedCell
 from lbt_harness.studies.cell import Run, may_need_images
 from lbt_harness.studies.completing import complete
+from lbt_harness.studies.cues import with_same_cues
 from lbt_harness.studies.grid import Grid
 from lbt_harness.studies.tuning.evaluation import Evaluation
 from lbt_harness.studies.tuning.holdout import divided
@@ -21,7 +22,7 @@ def tuned_grid(grid: Grid, trials: int, workers: Workers) -> tuple[Grid, list[Fa
     (training,) = division.training
     (held_out,) = division.held_out
     phases: dict[str, list[Run]] = {}
-    for run in training.runs:
+    for run in with_same_cues(grid, training.runs):
         if run.role == "reference":
             phases[_place(run)] = [Run(run.tracked_settings)]
         else:
@@ -30,8 +31,7 @@ def tuned_grid(grid: Grid, trials: int, workers: Workers) -> tuple[Grid, list[Fa
     recipes = {place: Recipe(grid.registry, runs[0].settings) for place, runs in phases.items()}
     require_known(grid.plan.search, grid.plan.fix, [recipe.tracker for recipe in recipes.values()])
     spaces = {place: space_of(recipe, grid.plan.search, grid.plan.fix) for place, recipe in recipes.items()}
-    sequence = next(iter(grid.sequences.values()))
-    workers.start(None, runs_networks=any(may_need_images(recipe, sequence) for recipe in recipes.values()))
+    workers.start(None, runs_networks=any(may_need_images(each, grid.first_sequence) for each in recipes.values()))
 
     found: dict[str, Searched] = {}
     failures = []
@@ -41,7 +41,8 @@ def tuned_grid(grid: Grid, trials: int, workers: Workers) -> tuple[Grid, list[Fa
             found[place] = outcome
         else:
             failures += outcome
-    runs = [_tuned(run, found[_place(run)], training) for run in held_out.runs if _place(run) in found]
+    untuned = with_same_cues(grid, held_out.runs)
+    runs = [_tuned(run, found[_place(run)], training) for run in untuned if _place(run) in found]
     return held_out.with_runs(runs), failures
 
 

@@ -17,6 +17,7 @@ from lbt_harness.studies.completing import complete
 from lbt_harness.studies.fitted import fitted_defaults
 from lbt_harness.studies.grid import Grid
 from lbt_harness.studies.messages import relaying
+from lbt_harness.studies.option_files import source_and_file
 from lbt_harness.studies.tuning import conditions
 from lbt_harness.studies.tuning.evaluation import Evaluation
 from lbt_harness.studies.tuning.folder import require_own_folder, save
@@ -50,11 +51,8 @@ def tune(
     `options` are those of `lbt-harness tune`, such as `tracker="sort", trials=100`, and override a TOML `file`. Several
     sources go in `sources`, a list of mappings, each with its `source` and its own options. Only new trials are run.
     """
-    if file is None and str(source).lower().endswith(".toml"):
-        file = source
-        source = None
     resources = Resources(jobs, scheduler, progress)
-    request = tune_request(Path(source) if source else None, Path(file) if file else None, options)
+    request = tune_request(*source_and_file(source, file), options)
     out = Path(out)
     with relaying() as relay:
         grids = [Grid(plan, place) for place, plan in enumerate(request.plans)]
@@ -70,7 +68,7 @@ def tune(
 
 def _runs_networks(grid: Grid) -> bool:
     """A cue that the tracker needs may come from a network too."""
-    sequence = next(iter(grid.sequences.values()))
+    sequence = grid.first_sequence
     choices = chosen(Recipe(grid.registry, grid.runs[0].settings), sequence)
     return any(each.entry.code.uses_device or each.capabilities(sequence).needs - {"images"} for each in choices)
 
