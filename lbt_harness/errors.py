@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 
+MOST_NAMED = 14
+
 
 class HarnessError(Exception):
     """Any failure that needs no traceback. The command line exits with 1."""
@@ -27,6 +29,15 @@ def suggest(name: str, known: Iterable[str]) -> str:
     if near := get_close_matches(name, names, n=1):
         return f"did you mean '{near[0]}'?"
     return f"choose from {', '.join(names)}" if names else "there are none"
+
+
+def first_few(names: Iterable[str]) -> str:
+    """Some of many names, for a message."""
+    names = list(dict.fromkeys(names))
+    listed = ", ".join(names[:MOST_NAMED])
+    if len(names) > MOST_NAMED:
+        listed += f" and {len(names) - MOST_NAMED} more"
+    return listed
 
 
 def describe(error: BaseException) -> str:

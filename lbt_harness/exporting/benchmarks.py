@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from lbt_harness.contracts import Table
-from lbt_harness.errors import InputError, UsageError
-from lbt_harness.exporting.notes import first_few
+from lbt_harness.errors import InputError, UsageError, first_few
 from lbt_harness.exporting.saved import SavedSequence
 from lbt_harness.formats import bdd100k, kitti, visdrone
 from lbt_harness.formats.mot import plain_text

@@ -3,8 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from lbt_harness.errors import UsageError
-from lbt_harness.exporting.notes import first_few
+from lbt_harness.errors import UsageError, first_few
 from lbt_harness.exporting.saved import SavedSequence
 from lbt_harness.exporting.servers import SPORTSMOT_NAME, SPORTSMOT_TEST, Server, server_for
 from lbt_harness.files import file_name

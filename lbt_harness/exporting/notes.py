@@ -1,19 +1,10 @@
 """What to tell the user of runs that cover less than their source."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
+from lbt_harness.errors import first_few
 from lbt_harness.exporting.saved import SavedFolder, SavedRun
 from lbt_harness.exporting.servers import server_for
-
-MOST_NAMED = 14
-
-
-def first_few(names: Iterable[str]) -> str:
-    names = list(dict.fromkeys(names))
-    listed = ", ".join(names[:MOST_NAMED])
-    if len(names) > MOST_NAMED:
-        listed += f" and {len(names) - MOST_NAMED} more"
-    return listed
 
 
 def shortfalls(folder: SavedFolder) -> Iterator[str]:

@@ -8,9 +8,9 @@ from os import PathLike
 from pathlib import Path
 
 from lbt_harness.contracts import Array
-from lbt_harness.errors import HarnessError, InputError, UsageError
+from lbt_harness.errors import HarnessError, InputError, UsageError, first_few
 from lbt_harness.exporting import benchmarks, detrac, motchallenge
-from lbt_harness.exporting.notes import first_few, mixed_trackers, shortfalls
+from lbt_harness.exporting.notes import mixed_trackers, shortfalls
 from lbt_harness.exporting.saved import SavedFolder, SavedRun, SavedSequence, read_folder
 from lbt_harness.files import atomic, file_name
 from lbt_harness.formats.mot import plain_text

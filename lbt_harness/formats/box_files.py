@@ -10,7 +10,7 @@ from unicodedata import normalize
 import numpy as np
 
 from lbt_harness.contracts import Array, Sequence, Table
-from lbt_harness.errors import InputError
+from lbt_harness.errors import InputError, first_few
 from lbt_harness.formats import coco, cvat, mot, ultralytics
 from lbt_harness.formats.folders import TABLE_SUFFIXES, children
 from lbt_harness.formats.rows import Numbers
@@ -48,7 +48,7 @@ class BoxFile:
     def numbers(self) -> Numbers:
         """The rows of its one sequence."""
         if len(self._parts) > 1:
-            raise InputError(f"{self.path} holds several sequences, where one is expected: {some_of(self.names)}")
+            raise InputError(f"{self.path} holds several sequences, where one is expected: {first_few(self.names)}")
         return next(iter(self._parts.values()))
 
     @property
@@ -134,11 +134,6 @@ _READERS = {".json": _read_json, ".xml": _read_cvat, ".zip": _read_cvat}
 
 def unknown_format(path: Path) -> InputError:
     return InputError(f"{path} is in no known format; {FORMATS}")
-
-
-def some_of(names: list[str]) -> str:
-    """For a message."""
-    return ", ".join(names[:5]) + (" and more" if len(names) > 5 else "")
 
 
 def image_indices(footage: Sequence | None) -> dict[str, int]:

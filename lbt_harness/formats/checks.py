@@ -1,11 +1,12 @@
 """The checks that the rows of any format pass before they become a table: frames, numbers and limits."""
 
 from dataclasses import dataclass, field, replace
-from typing import NoReturn
+from typing import NoReturn, Self
 
 import numpy as np
 
 from lbt_harness import limits
+from lbt_harness.contracts import Sequence
 from lbt_harness.errors import InputError
 from lbt_harness.formats import layouts
 from lbt_harness.formats.boxes import BoxForm
@@ -28,6 +29,18 @@ class Extent:
     size: tuple[int, int] | None = None
     """Width and height of the images, where known."""
     boxes: BoxForm = field(default_factory=BoxForm)
+
+    @classmethod
+    def of(cls, sequence: Sequence, option: str, first_frame: int | None = None, boxes: BoxForm | None = None) -> Self:
+        """For a file that the user names. It may run past a length that is only inferred."""
+        return cls(
+            length=sequence.length if sequence.length_source else None,
+            source=sequence.length_source or "",
+            first_frame=1 if first_frame is None else first_frame,
+            option=option,
+            size=sequence.size,
+            boxes=boxes or BoxForm(),
+        )
 
 
 def checked(numbers: Numbers, extent: Extent, extra: bool = False) -> Numbers:

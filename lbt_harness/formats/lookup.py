@@ -4,10 +4,10 @@ from pathlib import Path
 from weakref import WeakKeyDictionary
 
 from lbt_harness.contracts import Sequence
-from lbt_harness.errors import InputError, UsageError
+from lbt_harness.errors import InputError, UsageError, first_few
 from lbt_harness.files import file_name
 from lbt_harness.formats import ultralytics
-from lbt_harness.formats.box_files import FORMATS, SUFFIXES, BoxFile, some_of
+from lbt_harness.formats.box_files import FORMATS, SUFFIXES, BoxFile
 from lbt_harness.formats.folders import TABLE_SUFFIXES, child, children, no_file, sequence_file
 
 _last_opened: WeakKeyDictionary[Sequence, BoxFile] = WeakKeyDictionary()
@@ -56,7 +56,7 @@ def boxes_for(path: Path, sequence: Sequence, what: str, chosen: int) -> BoxFile
         return file
     if file.names:
         raise InputError(
-            f"{file.path} has {what} for {some_of(file.names)}, and none for {sequence.name}; "
+            f"{file.path} has {what} for {first_few(file.names)}, and none for {sequence.name}; "
             "choose sequences with --sequence, or name them alike"
         )
     raise UsageError(

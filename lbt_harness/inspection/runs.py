@@ -14,7 +14,8 @@ from lbt_harness.storage.records.run import RunRecord
 from lbt_harness.storage.records.study import StudyRecord
 from lbt_harness.storage.results import read_run, read_saved
 from lbt_harness.studies.store import Store
-from lbt_harness.verbs.loading import Loaded, load_results, pair_with_results
+from lbt_harness.verbs.loading import Loaded, load_results
+from lbt_harness.verbs.pairing import pair_with_results
 
 Given = str | PathLike[str]
 

@@ -11,7 +11,7 @@ from lbt_harness.setup.options import Spec
 from lbt_harness.setup.registry import Registry
 from lbt_harness.setup.sources import matching, open_source
 from lbt_harness.storage.records.run import Request
-from lbt_harness.verbs.loading import open_ground_truth
+from lbt_harness.verbs.pairing import open_ground_truth
 
 
 @dataclass(frozen=True)

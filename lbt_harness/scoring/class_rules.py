@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from lbt_harness.contracts import NO_CLASS, Array, Table, Truth
-from lbt_harness.formats.box_files import some_of
+from lbt_harness.errors import first_few
 from lbt_harness.scoring.by_class import matched_classes
 from lbt_harness.scoring.compared import Compared
 from lbt_harness.scoring.feed import evaluate
@@ -102,7 +102,7 @@ def _foreign_names(results: Table, claims: Claims) -> list[str]:
     foreign = sorted({claims.claim(number) for number in named} - known)
     if not foreign:
         return []
-    return [f"results of classes that the benchmark lacks are passed over: {some_of(foreign)}"]
+    return [f"results of classes that the benchmark lacks are passed over: {first_few(foreign)}"]
 
 
 def _evidence(truth: Truth, results: Table, indices: Array, claims: Claims) -> list[ClassEvidence]:

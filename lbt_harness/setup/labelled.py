@@ -5,8 +5,8 @@ from functools import cached_property
 from pathlib import Path
 
 from lbt_harness.contracts import Array, Sequence, Table, Truth
-from lbt_harness.errors import InputError
-from lbt_harness.formats.box_files import FORMATS, some_of
+from lbt_harness.errors import InputError, first_few
+from lbt_harness.formats.box_files import FORMATS
 
 
 def with_labels(sequences: list[Sequence], labels: list[Sequence], path: Path) -> list[Sequence]:
@@ -18,7 +18,7 @@ def with_labels(sequences: list[Sequence], labels: list[Sequence], path: Path) -
     for sequence in sequences:
         if sequence.name not in by_name:
             raise InputError(
-                f"{path} has labels for {some_of([each.name for each in labels])}, and none for {sequence.name}; "
+                f"{path} has labels for {first_few(each.name for each in labels)}, and none for {sequence.name}; "
                 "choose sequences with --sequence, or name them alike"
             )
     return [Labelled(sequence, by_name[sequence.name]) for sequence in sequences]

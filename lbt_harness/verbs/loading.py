@@ -1,27 +1,23 @@
-"""Ground truth and results, as `score` and `inspect` load them."""
+"""One sequence's results, as `score` and `inspect` load them."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
-from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from lbt_harness.contracts import Array, Sequence, Table, Truth
-from lbt_harness.errors import InputError, UsageError
+from lbt_harness.errors import InputError
 from lbt_harness.formats import mot
 from lbt_harness.formats.box_files import FORMATS
 from lbt_harness.formats.boxes import BoxForm
 from lbt_harness.formats.class_names import renumbered
-from lbt_harness.formats.lookup import boxes_for, file_for, is_for, opened
+from lbt_harness.formats.lookup import boxes_for, opened
 from lbt_harness.formats.own_layout import as_stated
 from lbt_harness.scoring.options import ScoreOptions
 from lbt_harness.scoring.saved import SavedRun, SavedSequence
-from lbt_harness.setup.options import Spec
-from lbt_harness.setup.registry import Registry
 from lbt_harness.setup.sampling import Sample
-from lbt_harness.setup.sources import load_truth, open_source
+from lbt_harness.setup.sources import load_truth
 from lbt_harness.storage.records.scores import SequenceScore
 from lbt_harness.storage.records.sequence import SampleRecord, ScoredSequenceRecord
 from lbt_harness.storage.run_folder import TIDY_TRACKS
@@ -29,8 +25,6 @@ from lbt_harness.storage.run_folder import TIDY_TRACKS
 if TYPE_CHECKING:
     from lbt_harness.scoring.compared import Compared
     from lbt_harness.scoring.fit import Subject
-
-Rows = str | PathLike[str] | Array
 
 
 @dataclass(frozen=True)
@@ -78,8 +72,10 @@ def load_results(
             f"{sequence.name} has no ground truth; it belongs in gt/gt.txt, or --ground-truth names it; "
             f"it needs track ids, and {FORMATS}"
         )
-    tracked = saved.sequence(rows, sequence.name) if saved and isinstance(rows, Path) else None
-    if saved and isinstance(rows, Table):
+    tracked = None
+    if saved and isinstance(rows, Path):
+        tracked = saved.sequence(rows, sequence.name)
+    elif saved and isinstance(rows, Table):
         tracked = SavedSequence(saved.settings, saved.sequences[sequence.name])
     own = _in_own_layout(rows, sequence, options) if isinstance(rows, Path) and rows.is_file() else None
     if own is not None:
@@ -116,63 +112,6 @@ def load_results(
     return Loaded(sequence, truth, table, sample, subject, class_names, options, notes)
 
 
-def open_ground_truth(
-    registry: Registry,
-    source: Path,
-    ground_truth: Path | None,
-    dataset: Spec | None,
-    names: Collection[str],
-    saved: SavedRun | None,
-) -> list[Sequence]:
-    """The sequences to score. For a `saved` run they are those that it tracked, with the labels that it was given."""
-    if saved and ground_truth is None:
-        source, ground_truth, dataset = saved.as_opened(source, dataset)
-    _, sequences = open_source(registry, source, dataset, names, ground_truth)
-    if saved is None:
-        return sequences
-    remembered = saved.settings.ground_truth
-    if remembered and ground_truth is None and not any(each.truth() for each in sequences):
-        _, sequences = open_source(registry, source, dataset or saved.reader, names, remembered)
-    tracked = [each for each in sequences if each.name in saved.sequences]
-    may_go_by_any_name = saved.is_named_whole and (source.is_file() or source == remembered)
-    if not tracked and may_go_by_any_name and len(sequences) == len(saved.sequences) == 1:
-        (sequences[0].name,) = saved.sequences
-    return sequences if names else tracked or sequences
-
-
-def pair_with_results(sequences: list[Sequence], results: Rows) -> list[tuple[Sequence, Path | Array]]:
-    """Each sequence with its results. An array, or a file that names no sequences, can be for one sequence alone."""
-    if not isinstance(results, str | PathLike):
-        return [(_only(sequences), results)]
-    path = Path(results)
-    if not path.exists():
-        raise UsageError(f"{results} does not exist")
-    if path.is_dir():
-        paired = [(each, each.results_file(path) or file_for(path, each.name, "results")) for each in sequences]
-        for each, found in paired:
-            if found.is_dir():  # This stops unless Ultralytics' folder has the sequence's video.
-                boxes_for(path, each, "results", len(sequences))
-        return list(paired)
-    if held := [each for each in sequences if each.results_file(path)]:
-        return [(each, path) for each in held]
-    of_that_name = [each for each in sequences if each.name == path.stem]
-    if len(sequences) == 1 or of_that_name:
-        return [(_only(of_that_name or sequences), path)]
-    file = opened(path, sequences[0])
-    is_of_a_run = path.name == TIDY_TRACKS and SavedRun.beside(path) is not None
-    if len(file.names) > 1 or is_of_a_run:
-        return [(each, path) for each in sequences]
-    return [(_only([each for each in sequences if is_for(file, each.name)] or sequences), path)]
-
-
-def _only(sequences: list[Sequence]) -> Sequence:
-    if len(sequences) > 1:
-        raise UsageError(
-            f"the ground truth holds {len(sequences)} sequences; give a folder of results, or a --sequence"
-        )
-    return sequences[0]
-
-
 def _in_own_layout(file: Path, sequence: Sequence, options: ScoreOptions) -> Table | None:
     table = sequence.results(file, options.first_frame)
     return None if table is None else as_stated(table, BoxForm(options.boxes, options.scale), file)
@@ -195,11 +134,4 @@ def _extent(sequence: Sequence, options: ScoreOptions) -> mot.Extent:
     layout = options.boxes
     if layout is None and options.as_is:
         layout = "sizes"
-    return mot.Extent(
-        length=sequence.length if sequence.length_source else None,
-        source=sequence.length_source or "",
-        first_frame=1 if options.first_frame is None else options.first_frame,
-        option="--first-frame 0",
-        size=sequence.size,
-        boxes=BoxForm(layout, options.scale, "--"),
-    )
+    return mot.Extent.of(sequence, "--first-frame 0", options.first_frame, BoxForm(layout, options.scale, "--"))

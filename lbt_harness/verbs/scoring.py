@@ -22,7 +22,8 @@ from lbt_harness.storage.records.sequence import ScoredSequenceRecord
 from lbt_harness.storage.records.timing import ScoreTiming
 from lbt_harness.storage.results import Result, versions
 from lbt_harness.support.progress import progress_bar
-from lbt_harness.verbs.loading import Rows, load_results, open_ground_truth, pair_with_results
+from lbt_harness.verbs.loading import load_results
+from lbt_harness.verbs.pairing import Rows, open_ground_truth, pair_with_results
 
 
 @dataclass(frozen=True, kw_only=True)

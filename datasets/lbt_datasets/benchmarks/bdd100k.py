@@ -10,15 +10,14 @@ import numpy as np
 
 import lbt_harness as lbt
 from lbt_datasets.benchmarks.folders import folders_below
-from lbt_datasets.benchmarks.sequence import BenchmarkSequence
+from lbt_datasets.benchmarks.sequence import BenchmarkSequence, over_half_inside
 from lbt_datasets.images import LabelledOptions
 from lbt_datasets.seqinfo import SeqInfo
-from lbt_harness.contracts import Comparison, share_inside
+from lbt_harness.contracts import Comparison
 from lbt_harness.files import file_name
 from lbt_harness.formats import bdd100k, mot
 from lbt_harness.formats.folders import child, children
 
-EPSILON = np.finfo(float).eps
 SUBSETS = ("val", "train", "test")
 SIZE = (1280, 720)
 REGIONS = (3, 8, 9, bdd100k.CROWD)
@@ -32,7 +31,7 @@ class Bdd100kProtocol(lbt.Protocol):
 
     def removed_results(self, comparison: Comparison) -> dict[str, lbt.Array]:
         labels = comparison.truth.table
-        in_region = share_inside(comparison.results, labels[np.isin(labels.classes, REGIONS)]) > 0.5 + EPSILON
+        in_region = over_half_inside(comparison.results, labels[np.isin(labels.classes, REGIONS)])
         return {"ignored_regions": comparison.unmatched() & in_region}
 
 

@@ -10,18 +10,17 @@ import numpy as np
 
 import lbt_harness as lbt
 from lbt_datasets.benchmarks.folders import folders_below
-from lbt_datasets.benchmarks.sequence import BenchmarkSequence
+from lbt_datasets.benchmarks.sequence import BenchmarkSequence, over_half_inside
 from lbt_datasets.images import LabelledOptions
 from lbt_datasets.seqinfo import SeqInfo
 from lbt_harness import limits
-from lbt_harness.contracts import Comparison, share_inside
+from lbt_harness.contracts import Comparison
 from lbt_harness.formats import kitti, mot
 from lbt_harness.formats.delimited import fail
 from lbt_harness.formats.folders import child, children
 from lbt_harness.formats.kitti import CAR, DONT_CARE, PEDESTRIAN, SITTING_PERSON, VAN
 from lbt_harness.formats.text import read_text
 
-EPSILON = np.finfo(float).eps
 DISTRACTOR_OF = {CAR: VAN, PEDESTRIAN: SITTING_PERSON}
 BUS = 10
 """KITTI has no such type. It is named so that a detector's buses are not taken for cars."""
@@ -48,7 +47,7 @@ class KittiProtocol(lbt.Protocol):
         results = comparison.results
         unmatched = comparison.unmatched()
         heights = results.boxes[:, 3] - results.boxes[:, 1]
-        in_dont_care = share_inside(results, labels[labels.classes == DONT_CARE]) > 0.5 + EPSILON
+        in_dont_care = over_half_inside(results, labels[labels.classes == DONT_CARE])
         return {
             "distractors": comparison.matched_to(~self.counts(comparison.objects)),
             "ignored_regions": unmatched & in_dont_care,

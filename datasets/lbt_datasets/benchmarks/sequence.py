@@ -10,6 +10,7 @@ import numpy as np
 import lbt_harness as lbt
 from lbt_datasets.images import LabelledImages, LabelledOptions
 from lbt_datasets.stored import detected_frames
+from lbt_harness.contracts import share_inside
 from lbt_harness.errors import suggest
 from lbt_harness.formats import mot
 from lbt_harness.formats.boxes import BoxForm
@@ -19,6 +20,11 @@ from lbt_harness.formats.classed import has_no_ids
 def after_last_label(results: lbt.Table, objects: lbt.Table) -> lbt.Array:
     """The mask of the results that VisDrone's and UAVDT's toolkits cut off."""
     return results.frames > objects.frames.max(initial=-1)
+
+
+def over_half_inside(results: lbt.Table, regions: lbt.Table) -> lbt.Array:
+    """The mask of the results that lie mostly in one region, by TrackEval's rule for KITTI and BDD100K."""
+    return share_inside(results, regions) > 0.5 + np.finfo(float).eps
 
 
 class BenchmarkSequence(LabelledImages):

@@ -67,17 +67,11 @@ def _no_such_path(options: FileOptions) -> str:
 
 def _from_path(path: Path, sequence: lbt.Sequence, options: FileOptions) -> lbt.Table:
     prefix = f"--detector public:file={options.file},"
-    extent = mot.Extent(
-        length=sequence.length if sequence.length_source else None,
-        source=sequence.length_source or "",
-        first_frame=1 if options.first_frame is None else options.first_frame,
-        option=f"{prefix}first_frame=0",
-        size=sequence.size,
-        boxes=BoxForm(options.boxes, options.scale, prefix),
-    )
+    form = BoxForm(options.boxes, options.scale, prefix)
+    extent = mot.Extent.of(sequence, f"{prefix}first_frame=0", options.first_frame, form)
     file = own_file(path, sequence)
     if file and (own := sequence.detections_in(file, options.first_frame)) is not None:
-        table = as_stated(own, extent.boxes, file)
+        table = as_stated(own, form, file)
     else:
         table = boxes_for(path, sequence, "detections", sequence.chosen).detections(extent, sequence)
     notes = table.notes

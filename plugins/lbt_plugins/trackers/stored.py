@@ -44,9 +44,7 @@ class Stored(lbt.Tracker):
         return self.stored_boxes[np.isin(self.stored_boxes.frames, frames)]
 
     def _read_whole(self, sequence: lbt.Sequence, frames: Array) -> lbt.Table:
-        length = sequence.length if sequence.length_source else None
-        extent = mot.Extent(length, sequence.length_source or "", option=FROM_ONE, size=sequence.size)
-        table = _read(self.options.folder, sequence, extent)
+        table = _read(self.options.folder, sequence, mot.Extent.of(sequence, FROM_ONE))
         half = sequence.half("val-half")
         run_is_in_second_half = frames[0] >= half.start
         if len(table) and run_is_in_second_half and table.frames[-1] < len(half):
