@@ -59,6 +59,15 @@ def test_class_names_meet_by_name_as_results_and_as_ground_truth(header, templat
     assert_perfect(lbt.score(file, file))
 
 
+@pytest.mark.parametrize("template", ["{f},{name},{x},{y},{w},{h},0.9", "{f},{x},{y},{w},{h},0.9,{name}"])
+def test_detections_with_names_need_no_column_of_ids(template):
+    result = lbt.run(write("found.csv", lines(template)), ground_truth=yard(), tracker="kiou")
+    assert_perfect(result)
+    assert "no track ids" in refused("score", yard(), "found.csv")
+    with pytest.raises(lbt.InputError, match="save a table with names as CSV"):
+        lbt.score(yard(), result.table)
+
+
 def test_a_wrong_name_counts_against_its_class():
     text = lines("{f},{id},{x},{y},{w},{h},0.9,{name}").replace("person", "Traffic Light", 2)
     classes = lbt.score(yard(), write("named.csv", text))["classes"]

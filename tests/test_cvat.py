@@ -147,6 +147,15 @@ def test_the_video_beside_an_export_gives_its_frames_if_it_has_the_size_that_was
     assert lbt.run("large.mp4", dataset="cvat:truth_scale=2,2", **options).tracks["large"].boxes[0, 3] == 60
 
 
+@pytest.mark.parametrize("place", ["task/annotations.xml", "task/gt/annotations.xml"])
+def test_an_export_meets_the_video_and_the_detections_beside_it(place):
+    write(place, export(track(0, box(0, 0), box(19, 19))))
+    write_video("task/road.mp4", [picture(number) for number in range(20)], fps=10)
+    write("task/det/det.txt", "".join(f"{index + 1},-1,{index},10,10,20,0.9\n" for index in range(20)))
+    assert opened("task").detector == "public"
+    assert lbt.run("task", tracker="kiou")["combined"]["TP"] == 20
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [

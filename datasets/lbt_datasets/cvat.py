@@ -1,6 +1,5 @@
 """CVAT's exports as they are downloaded, each with the video or the images that come with it."""
 
-from contextlib import suppress
 from pathlib import Path
 
 import lbt_harness as lbt
@@ -11,10 +10,9 @@ from lbt_datasets.mot_sequence import MotSequence
 from lbt_datasets.video import VideoFile, videos_in
 from lbt_harness.formats.archive import Archive
 from lbt_harness.formats.box_files import BoxFile
-from lbt_harness.formats.cvat import is_export
+from lbt_harness.formats.cvat import exports_in, is_export
 from lbt_harness.formats.folders import IMAGE_SUFFIXES, child, children
 
-_SUFFIXES = (".xml", ".zip")
 _USUAL_NAME = "annotations"
 
 
@@ -28,13 +26,13 @@ class Cvat(lbt.Dataset):
         """A folder with more videos than exports is a folder of videos."""
         if source.is_file():
             return is_export(source)
-        exports = _exports_in(source)
+        exports = exports_in(source)
         return bool(exports) and len(exports) >= len(videos_in(source)) and not child(source, "gt", "img1")
 
     def sequences(self, source: Path | None) -> list[lbt.Sequence]:
         if source is None:
             raise lbt.UsageError("the cvat data set needs a SOURCE")
-        exports = [source] if source.is_file() else _exports_in(source)
+        exports = [source] if source.is_file() else exports_in(source)
         sequences: list[lbt.Sequence] = []
         for path in exports:
             export = BoxFile(path)
@@ -49,27 +47,34 @@ class Cvat(lbt.Dataset):
         return self._sequence(name, labels, self._video(labels, Path(name).stem))
 
     def _export(self, labels: BoxFile, owns_folder: bool) -> MotSequence:
-        """A task or a job. If its folder was named, and holds no other export, the footage there is its own."""
+        """A task or a job. If its folder was named, and holds no other export, the footage and det/ there are its."""
         path = labels.path
         folder = path.absolute().parent
         has_usual_name = path.stem.lower() == _USUAL_NAME
         name = folder.resolve().name if has_usual_name else path.stem
-        pictures = self._video(labels, path.stem)
-        if pictures is None and owns_folder and len(videos := videos_in(folder)) == 1:
-            pictures = self.options.video(videos[0])
-        if pictures:
-            return self._sequence(pictures.name if has_usual_name else name, labels, pictures)
+        video = self._video(labels, path.stem)
+        if video is None and owns_folder and len(videos := videos_in(folder)) == 1:
+            video = self.options.video(videos[0])
+        if video and has_usual_name:
+            name = video.name
+        pictures = video or self._images(name, labels, owns_folder)
+        folder_with_detections = folder if owns_folder and child(folder, "det") else None
+        return self._sequence(name, labels, pictures, folder_with_detections)
 
+    def _images(self, name: str, labels: BoxFile, owns_folder: bool) -> NumberedImages | None:
+        """Those in the export's zip, or in the folder that it was unpacked to."""
+        path = labels.path
+        folder = path.absolute().parent
         bare = self._sequence(name, labels, None)
         if path.suffix.lower() == ".zip":
-            images: NumberedImages = ZippedImages(Archive(path), bare, self.options)
-            return self._sequence(name, labels, images if images.paths else None)
-        image_folder = child(folder, "images") if has_usual_name or owns_folder else None
+            zipped = ZippedImages(Archive(path), bare, self.options)
+            return zipped if zipped.paths else None
+        image_folder = child(folder, "images") if path.stem.lower() == _USUAL_NAME or owns_folder else None
         if owns_folder:
             image_folder = image_folder or folder
         if children(image_folder, IMAGE_SUFFIXES):
-            return self._sequence(name, labels, NumberedImages(name, image_folder, bare, self.options, "cvat"))
-        return bare
+            return NumberedImages(name, image_folder, bare, self.options, "cvat")
+        return None
 
     def _video(self, labels: BoxFile, stem: str) -> VideoFile | None:
         """The one beside the export that has this name, or the name that the export states."""
@@ -80,16 +85,9 @@ class Cvat(lbt.Dataset):
                 return self.options.video(found)
         return None
 
-    def _sequence(self, name: str, labels: BoxFile, pictures: lbt.Sequence | None) -> MotSequence:
+    def _sequence(
+        self, name: str, labels: BoxFile, pictures: lbt.Sequence | None, folder: Path | None = None
+    ) -> MotSequence:
         if pictures is None:
-            return MotSequence(name, None, self.options, labels, reader="cvat")
-        return FilmedSequence(name, None, self.options, labels, pictures, reader="cvat")
-
-
-def _exports_in(folder: Path) -> list[Path]:
-    exports = []
-    for file in children(folder, _SUFFIXES):
-        with suppress(lbt.InputError):  # Some other archive, perhaps still being downloaded.
-            if is_export(file):
-                exports.append(file)
-    return exports
+            return MotSequence(name, folder, self.options, labels, reader="cvat")
+        return FilmedSequence(name, folder, self.options, labels, pictures, reader="cvat")

@@ -11,7 +11,7 @@ from lbt_datasets.mot_options import MotOptions
 from lbt_datasets.seqinfo import read_seqinfo
 from lbt_datasets.stored import detected_frames
 from lbt_harness.errors import suggest
-from lbt_harness.formats import mot
+from lbt_harness.formats import cvat, mot
 from lbt_harness.formats.box_files import BoxFile
 from lbt_harness.formats.boxes import BoxForm
 from lbt_harness.formats.class_names import listed_classes, renumbered
@@ -19,6 +19,14 @@ from lbt_harness.formats.folders import TABLE_SUFFIXES, child, children, table_f
 from lbt_harness.formats.text import read_text
 
 DETECTION_SUFFIXES = (*TABLE_SUFFIXES, ".json")
+
+
+def truth_file(folder: Path | None) -> Path | None:
+    """In a sequence's `gt`: gt.txt, or else its one export from CVAT."""
+    if table := table_file(folder, "gt"):
+        return table
+    exports = cvat.exports_in(folder)
+    return exports[0] if len(exports) == 1 else None
 
 
 class MotSequence(LabelledImages):
@@ -36,7 +44,7 @@ class MotSequence(LabelledImages):
         self.video = video_of(name)
 
         truth_folder = child(folder, "gt")
-        if labels is None and (found := table_file(truth_folder, "gt")):
+        if labels is None and (found := truth_file(truth_folder)):
             labels = BoxFile(found)
         self._file = labels
         self._is_bare = folder is None
@@ -107,13 +115,13 @@ class MotSequence(LabelledImages):
 
     def _detection_extent(self, length: int | None) -> mot.Extent:
         options = self.options
-        prefix = "--dataset motchallenge:detection_"
+        prefix = f"--dataset {self.reader}:detection_"
         # Detections that lie outside the images, and on the labels, are right for a run that never looks at the images.
         must_be_inside = self.info.size is not None or not (self._labels or self._is_source_of_other_labels)
         return replace(
             self._truth_extent(length),
             first_frame=self.first_frame if options.detection_first_frame is None else options.detection_first_frame,
-            option="--dataset motchallenge:detection_first_frame=0",
+            option=f"{prefix}first_frame=0",
             boxes=BoxForm(options.detection_boxes, options.detection_scale, prefix, must_be_inside),
         )
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import lbt_harness as lbt
 from lbt_datasets.filmed import FilmedSequence
 from lbt_datasets.mot_options import MotOptions
-from lbt_datasets.mot_sequence import DETECTION_SUFFIXES, MotSequence
+from lbt_datasets.mot_sequence import DETECTION_SUFFIXES, MotSequence, truth_file
 from lbt_datasets.seqinfo import read_seqinfo
 from lbt_datasets.video import videos_in
 from lbt_harness.formats import ultralytics
@@ -63,10 +63,10 @@ def _labels_if_alone(source: Path) -> Path:
     return source
 
 
-def _folder_of(truth_file: Path) -> Path | None:
+def _folder_of(labels: Path) -> Path | None:
     """The sequence's folder, for a file such as `gt/gt.txt`. None for a bare file."""
-    parent = truth_file.absolute().parent
-    if parent.name.lower() == "gt" and truth_file.stem.lower().startswith("gt"):
+    parent = labels.absolute().parent
+    if parent.name.lower() == "gt" and labels.stem.lower().startswith("gt"):
         return parent.parent
     return None
 
@@ -81,7 +81,9 @@ def _sequence_folders(folder: Path, depth: int = 3) -> Iterator[Path]:
 
 
 def _has_boxes(folder: Path) -> bool:
-    return bool(children(child(folder, "gt"), TABLE_SUFFIXES) or children(child(folder, "det"), DETECTION_SUFFIXES))
+    truth_folder = child(folder, "gt")
+    has_labels = children(truth_folder, TABLE_SUFFIXES) or truth_file(truth_folder)
+    return bool(has_labels or children(child(folder, "det"), DETECTION_SUFFIXES))
 
 
 def _video_of(folder: Path) -> Path | None:

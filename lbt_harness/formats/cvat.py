@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from lbt_harness.errors import InputError
 from lbt_harness.formats.archive import Archive
 from lbt_harness.formats.class_names import listed_classes
 from lbt_harness.formats.cvat_xml import Export, Task
+from lbt_harness.formats.folders import children
 from lbt_harness.formats.layouts import CORNERS
 from lbt_harness.formats.rows import Numbers
 from lbt_harness.formats.text import decoded, numbers_in, read_text
@@ -36,6 +38,15 @@ def is_export(path: Path) -> bool:
         return False
     with path.open("rb") as file:
         return re.search(r"<annotations[\s>]", decoded(file.read(4096)), re.IGNORECASE) is not None
+
+
+def exports_in(folder: Path | None) -> list[Path]:
+    exports = []
+    for file in children(folder, (".xml", ".zip")):
+        with suppress(InputError):  # Some other archive, perhaps still being downloaded.
+            if is_export(file):
+                exports.append(file)
+    return exports
 
 
 def read_export(path: Path) -> dict[str, Numbers]:

@@ -102,7 +102,13 @@ def results_from(numbers: Numbers, extent: Extent) -> Table:
 
 def from_array(rows: Array, name: str, extent: Extent) -> Numbers:
     """Rows in memory, checked as a file's are."""
-    values = np.array(rows, np.float64, ndmin=2) if len(rows) else np.empty((0, 6))
+    try:
+        values = np.array(rows, np.float64, ndmin=2) if len(rows) else np.empty((0, 6))
+    except (TypeError, ValueError):
+        raise InputError(
+            f"{name} must be a path, or rows of numbers: frame, id, left, top, width, height; "
+            "save a table with names as CSV, with its header"
+        ) from None
     if values.ndim != 2 or values.shape[1] < 6:
         raise InputError(
             f"{name} must have the columns frame, id, left, top, width, height; its shape is {values.shape}"

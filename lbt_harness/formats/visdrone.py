@@ -1,17 +1,17 @@
 """VisDrone's files: frame, id, left, top, width, height, score, category, truncation and occlusion."""
 
-import re
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from lbt_harness.contracts import Table
+from lbt_harness.errors import InputError
 from lbt_harness.formats import mot
 from lbt_harness.formats.classed import classed_table, plain_rows
 from lbt_harness.formats.layouts import are_classes
 from lbt_harness.formats.rows import Numbers
-from lbt_harness.formats.text import read_numbers, read_start
+from lbt_harness.formats.text import numbers_in, read_numbers, read_start
 
 CATEGORIES = {
     1: "pedestrian",
@@ -30,28 +30,34 @@ REGIONS = (0, 11)
 """The categories `ignored region` and `others`."""
 _FLAG = 6
 _CATEGORY = 7
-_LABEL_ROW = re.compile(r"^(-?[\d.]+[ \t,;]+){6}[01][ \t,;]+\d\d?([ \t,;]+[012]){2}[\s,;]*$", re.MULTILINE)
+_COLUMNS = 10
+_LINES_LOOKED_AT = 50
+_LEVELS = (0, 1, 2)
+"""Of truncation and of occlusion."""
 
 
-def has_rows_of_labels(path: Path) -> bool:
-    """Whether its first rows end in a flag, a category, and levels of truncation and occlusion."""
-    return bool(_LABEL_ROW.search(read_start(path)[:1000]))
+def has_columns_of_labels(path: Path) -> bool:
+    """Whether its first rows end in a category, and levels of truncation and occlusion."""
+    whole_lines = read_start(path).splitlines()[:_LINES_LOOKED_AT]
+    try:
+        values = numbers_in("\n".join(whole_lines), path, _COLUMNS).values
+    except InputError:
+        return False
+    are_categories = np.isin(values[:, _CATEGORY], (*REGIONS, *CATEGORIES)).all()
+    are_levels = np.isin(values[:, _CATEGORY + 1 :], _LEVELS).all()
+    return bool(len(values) and are_categories and are_levels)
 
 
 def has_ignored_regions(path: Path) -> bool:
-    """Whether it has VisDrone's columns, and rows of category 0 that are all flagged as not scored.
+    """Whether it has rows of category 0, and flags all of those as not scored.
 
     That tells its labels from a user's own in ten columns, in which 0 may be a class like any other.
     """
-    numbers = plain_rows(path, _CATEGORY + 3) if has_rows_of_labels(path) else None
+    numbers = plain_rows(path, _COLUMNS)
     if numbers is None:
         return False
     flags = numbers.values[:, _FLAG]
-    categories = numbers.values[:, _CATEGORY]
-    levels = numbers.values[:, _CATEGORY + 1 :]
-    if not np.isin(categories, (*REGIONS, *CATEGORIES)).all() or not np.isin(levels, (0, 1, 2)).all():
-        return False
-    is_region = categories == 0
+    is_region = numbers.values[:, _CATEGORY] == 0
     return bool(is_region.any() and not flags[is_region].any() and flags.any())
 
 

@@ -19,6 +19,7 @@ from lbt_harness.formats.layouts import MOT16_TRUTH, PLAIN_RESULTS, Column
 from lbt_harness.formats.rows import Numbers
 from lbt_harness.formats.spellings import named_columns, named_words, names_a_box, role
 
+_WITHOUT_ID: tuple[Column, ...] = ("frame", "left", "top", "width", "height", "score")
 _ORIGINS = {spelling: str(origin.value) for origin in Origin for spelling in (origin.name.lower(), str(origin.value))}
 
 
@@ -132,7 +133,7 @@ def _classes(text: Numbers, words: Words, given: Array | None = None) -> tuple[A
 
 
 def _without_header(text: Numbers, place: int, width: int) -> Numbers | None:
-    """One column of names may stand anywhere among frame, id, left, top, width, height and score."""
+    """One column of names may stand anywhere among frame, id, left, top, width, height and score, or all but id."""
     columns = columns_of(text, width)
     words = columns[place]
     is_remark = place < len(text.header) and place == width - 1 and not all(words)
@@ -144,12 +145,23 @@ def _without_header(text: Numbers, place: int, width: int) -> Numbers | None:
     numeric = {other: columns[other] for other in others}
     numeric[place] = list(map(str, classes.tolist()))
     numbers = parsed(replace(text, class_names=names), numeric, places | {"class": place}, width)
+    if _lacks_ids(numbers.values[:, others]):
+        places = dict(zip(_WITHOUT_ID, others, strict=True))
+        return parsed(replace(text, class_names=names), numeric, places | {"class": place}, width)
     if width > len(PLAIN_RESULTS.columns) + 1:
         numbers.refuse(np.True_, f"{width} columns with class names among them; add a header that names the columns")
     if "score" in places and _go_one_to_one(numbers.values[:, places["score"]], classes):
         cause = f"column {places['score'] + 1} could be a score or the class's number; add a header that names it"
         numbers.refuse(np.True_, cause)
     return numbers
+
+
+def _lacks_ids(values: Array) -> bool:
+    """Whether six columns end in a score, and not in a height: all are from 0 to 1, after a size in pixels."""
+    if values.shape[1] != len(_WITHOUT_ID):
+        return False
+    last = values[:, -1]
+    return bool(((last >= 0) & (last <= 1)).all() and np.median(values[:, -2]) > 2)
 
 
 def _go_one_to_one(column: Array, classes: Array) -> bool:

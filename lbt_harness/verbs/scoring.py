@@ -7,8 +7,6 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from lbt_harness.contracts import Array, Sequence, Truth
 from lbt_harness.errors import UsageError
 from lbt_harness.formats import mot
@@ -74,8 +72,8 @@ def score(
     if isinstance(source, str | PathLike) and isinstance(ground_truth, str | PathLike | None):
         labels = None if ground_truth is None else Path(ground_truth)
         sequences = open_ground_truth(Registry(plugin), Path(source), labels, dataset, names, saved)
-    elif ground_truth is None:
-        sequences = [_InMemory(np.asarray(source))]
+    elif ground_truth is None and not isinstance(source, str | PathLike):
+        sequences = [_InMemory(source)]
     else:
         raise UsageError("an array of ground truth stands alone; leave out the source")
 

@@ -66,7 +66,7 @@ class VisDrone(lbt.Dataset):
         if any(_SEQUENCE.fullmatch(name) for name in (*labels, *images)):
             return True
         files = [file for file in labels.values() if file.is_file()]
-        if not files or not visdrone.has_rows_of_labels(files[0]) or files[0].parent.name.lower() == "gt":
+        if not files or files[0].parent.name.lower() == "gt" or not visdrone.has_columns_of_labels(files[0]):
             return False
         return not labels.keys().isdisjoint(images) or any(map(visdrone.has_ignored_regions, files))
 
