@@ -161,12 +161,21 @@ def test_a_detector_can_be_the_baseline_and_one_video_gives_a_difference_alone(f
     assert "may be chance" in text and "clear" not in text
 
 
+@pytest.mark.parametrize(("phases", "says"), [(2, "1 video and 2 phases, any"), (3, "is clearly lower for public")])
+def test_two_phases_of_one_video_support_no_claim(folder, no_figures, phases, says):
+    options = {"tracker": "sort", "detector": ["public", "truth"], "baseline": "truth"}
+    lbt.study(folder / "data/e", stride=3, phases=phases, out="out", jobs=1, **options)
+    text = Path("out/tables.md").read_text()
+    assert says in text and ("clear" in text) == (phases == 3)
+
+
 @pytest.mark.parametrize(
     ("difference", "is_clear"),
     [
         (Difference(5, (1, 9), None, videos=4), True),
         (Difference(-5, (-9, -1), 4.9, videos=4), True),
-        (Difference(5, None, 2, videos=1), True),
+        (Difference(5, None, 2, videos=1, phases=3), True),
+        (Difference(5, None, 2, videos=1, phases=2), False),
         (Difference(5, (-1, 9), 2, videos=4), False),
         (Difference(5, (1, 9), 5.1, videos=4), False),
         (Difference(5, (4, 6), None, videos=2), False),

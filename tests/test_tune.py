@@ -207,6 +207,16 @@ def test_a_study_tunes_each_tracker_at_each_rate_and_reports_the_held_out_videos
     assert "add --tune" in refused("study", source, "--hold-out", "a", "--out", "other", code=2)
 
 
+def test_a_tuned_table_names_both_sides():
+    lbt.study(videos(), tracker="sort", tune=1, hold_out="[ab]", jobs=1, out="out")
+    assert "on c, which these figures leave out. They are of a and b." in Path("out/tables.md").read_text()
+
+
+def test_a_threshold_that_heads_a_column_is_not_searched():
+    options = ("--tracker", "sort", "--tune", 3, "--threshold", "0.3,0.5", "--search", "threshold=0.1:0.9")
+    assert "an axis of this study" in refused("study", videos(), *options, "--out", "out", code=2)
+
+
 def test_a_mistake_in_a_file_is_named_by_its_line():
     write("fit.toml", 'tracker = "sort"\ntrails = 3\n')
     assert "line 2: tune has no option 'trails'; did you mean 'trials'?" in refused("tune", "fit.toml", "--out", "out")

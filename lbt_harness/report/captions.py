@@ -99,6 +99,9 @@ def _tuning(results: Results) -> Iterator[str]:
     chosen_on = footage(names, tuned.split, tuned.frames)
     budget = counted(tuned.trials, "trial")
     yield f"Each run was tuned for {tuned.metric} with {budget} on {chosen_on}, which these figures leave out."
+    held_out = results.bootstrap.sequences
+    if held_out != tuned.sequences and 1 < len(held_out) <= MOST_NAMES:  # The scope names a single one.
+        yield f"They are of {listed(held_out)}."
     if untuned := dict.fromkeys(search.label for search in searches if search.trials < tuned.trials):
         yield f"There was nothing to tune in some or all runs of {listed(untuned)}."
 

@@ -16,6 +16,8 @@ FEW_VIDEOS = 10
 """With fewer, a percentile bootstrap interval covers much less than it should."""
 FEWEST_VIDEOS = 4
 """For an interval to support a claim by itself. With 2 videos it excludes zero by chance half of the time."""
+FEWEST_PHASES = 3
+"""Likewise for their spread. With 2, chance alone exceeds it a fifth of the time or more."""
 
 
 @dataclass(frozen=True)
@@ -26,11 +28,12 @@ class Difference:
     spread: float | None
     """The sum of the two standard deviations over phases. None if neither run has several phases."""
     videos: int
+    phases: int = 1
 
     @property
     def is_measured(self) -> bool:
         """Whether the videos or the phases tell what chance would give."""
-        return self.videos >= FEWEST_VIDEOS or self.spread is not None
+        return self.videos >= FEWEST_VIDEOS or self.phases >= FEWEST_PHASES
 
     @property
     def is_clear(self) -> bool:
@@ -67,11 +70,12 @@ class Bootstrap:
         spread = None
         if row.deviations or other.deviations:
             spread = row.deviations.get(metric, 0) + other.deviations.get(metric, 0)
+        phases = max(row.phases, other.phases)
         if len(self.videos) < 2:
-            return Difference(value, None, spread, len(self.videos))
+            return Difference(value, None, spread, len(self.videos), phases)
         resampled = value + self._shift(row.axes, metric) - self._shift(other.axes, metric)
         low, high = np.percentile(resampled, (2.5, 97.5)).tolist()
-        return Difference(value, (low, high), spread, len(self.videos))
+        return Difference(value, (low, high), spread, len(self.videos), phases)
 
     def _shift(self, axes: Axes, metric: str) -> Array:
         """How far each draw's figure is from that of all videos, as a mean over the phases."""

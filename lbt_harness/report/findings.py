@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from lbt_harness.report.captions import fitted_defaults
 from lbt_harness.report.contests import Pair, contests, label_of, pairs
-from lbt_harness.report.differences import FEW_VIDEOS, FEWEST_VIDEOS
+from lbt_harness.report.differences import FEW_VIDEOS, FEWEST_PHASES, FEWEST_VIDEOS
 from lbt_harness.report.grouping import AXES, varying
 from lbt_harness.report.layout import lay_out, swept_axes
 from lbt_harness.report.leaders import leaders
@@ -95,14 +95,15 @@ def _evidence(results: Results) -> Iterator[str]:
     if len([row for row in results.pooled if row.axes.role != "reference"]) < 2:
         return
     videos = len(results.bootstrap.videos)
-    has_phases = any(row.deviations for row in results.pooled)
-    if videos < FEWEST_VIDEOS and not has_phases:
-        yield f"With only {counted(videos, 'video')} and no phases, any of these differences may be chance."
+    phases = max(row.phases for row in results.pooled)
+    if videos < FEWEST_VIDEOS and phases < FEWEST_PHASES:
+        number = phases if phases > 1 else "no"
+        yield f"With only {counted(videos, 'video')} and {number} phases, any of these differences may be chance."
         return
     tests = []
     if videos > 1:
         tests.append(f"its 95% interval over the {videos} videos excludes zero")
-    if has_phases:
+    if phases > 1:
         tests.append("it exceeds the sum of the two standard deviations over phases")
     sentence = f"A difference is called clear if {' and '.join(tests)}."
     if videos == 1:

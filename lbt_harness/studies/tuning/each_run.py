@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from lbt_harness.errors import UsageError
 from lbt_harness.setup.settings import Recipe
 from lbt_harness.storage.records.run import Tuned
 from lbt_harness.storage.records.study import FailedCell
@@ -12,7 +13,7 @@ from lbt_harness.studies.grid import Grid
 from lbt_harness.studies.tuning.evaluation import Evaluation
 from lbt_harness.studies.tuning.holdout import divided
 from lbt_harness.studies.tuning.search import Searched, search, with_threshold
-from lbt_harness.studies.tuning.space import Space, applied, require_known, space_of
+from lbt_harness.studies.tuning.space import THRESHOLD, Space, applied, require_known, space_of
 from lbt_harness.studies.workers import Workers
 
 
@@ -31,6 +32,9 @@ def tuned_grid(grid: Grid, trials: int, workers: Workers) -> tuple[Grid, list[Fa
     recipes = {place: Recipe(grid.registry, runs[0].settings) for place, runs in phases.items()}
     require_known(grid.plan.search, grid.plan.fix, [recipe.tracker for recipe in recipes.values()])
     spaces = {place: space_of(recipe, grid.plan.search, grid.plan.fix) for place, recipe in recipes.items()}
+    for place, space in spaces.items():
+        if recipes[place].settings.threshold is not None and THRESHOLD in (each.name for each in space.dimensions):
+            raise UsageError("--search: --threshold or --pr makes the threshold an axis of this study; drop one")
     workers.start(None, runs_networks=any(may_need_images(each, grid.first_sequence) for each in recipes.values()))
 
     found: dict[str, Searched] = {}
