@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import lbt_harness as lbt
-from helpers import SMALL_DEMO, cli, refused, sequence, write, write_video
+from helpers import SMALL_DEMO, cli, refused, sequence, walkers, write, write_video
 from lbt_harness.formats import tidy
 
 BOX = ["left", "top", "width", "height"]
@@ -41,6 +41,26 @@ def test_it_scores_as_the_run_did():
         sequence(f"data/{name}")
     result = lbt.run("data", tracker="sort", out="out")
     assert lbt.score("data", "out/tracks.csv")["sequences"] == result["sequences"]
+
+
+@pytest.mark.parametrize(
+    ("class_map", "names"),
+    [
+        ("0=person,2=car", ["person", "car"]),
+        ("0=2,2=1", ["person", "car"]),
+        ("0=person,2=person", ["person", "person"]),
+        ("0=person,2=drop", ["person", "2"]),
+    ],
+)
+def test_class_numbers_take_the_names_that_the_class_map_gives_them(class_map, names):
+    truth = walkers(12, count=2)
+    is_person = truth[:, 1] == truth[0, 1]
+    truth[:, 7] = np.where(is_person, 2, 1)
+    write("data/walk/gt/labels.txt", "car\nperson")
+    detections = np.column_stack([truth[:, :7], np.where(is_person, 0, 2)])
+    result = lbt.run(sequence("data/walk", truth, detections), class_map=class_map, tracker="kiou", out="out")
+    assert list(result.table["class"][:2]) == names
+    assert lbt.score("data", "out/tracks.csv")["classes"] == result["classes"]
 
 
 def test_times_are_the_videos_own():

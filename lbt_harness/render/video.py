@@ -14,6 +14,7 @@ from lbt_harness.pipeline.reading import read_frames
 from lbt_harness.pipeline.tracked import Tracked
 from lbt_harness.render.drawing import Painter
 from lbt_harness.render.mistakes import Mistakes
+from lbt_harness.scoring.naming import reported_names
 from lbt_harness.support.progress import progress_bar
 
 TICK = Fraction(1, 90_000)
@@ -24,7 +25,7 @@ def render_video(
 ) -> None:
     """Frames keep their real timestamps. With `truth`, mistakes are marked. `without` are parts to leave out."""
     sample = tracked.sample
-    painter = Painter(_class_names(sequence, tracked), marks_mistakes=truth is not None, without=without)
+    painter = Painter(_class_names(tracked), marks_mistakes=truth is not None, without=without)
     mistakes = Mistakes(truth, tracked.table, sample.indices) if truth else None
     rate = Fraction(sample.fps or 30).limit_denominator(1001)
     with (
@@ -49,11 +50,11 @@ def render_video(
         container.mux(stream.encode())
 
 
-def _class_names(sequence: Sequence, tracked: Tracked) -> dict[int, str]:
+def _class_names(tracked: Tracked) -> dict[int, str]:
     """Classes are named only if the tracks have several."""
     if len(np.unique(tracked.table.classes)) <= 1:
         return {}
-    return tracked.record.class_names or dict(sequence.class_names)
+    return reported_names(tracked.record, tracked.settings.class_map)
 
 
 def _with_even_sides(image: Array) -> Array:

@@ -14,6 +14,7 @@ from lbt_harness.formats.boxes import BoxForm
 from lbt_harness.formats.class_names import renumbered
 from lbt_harness.formats.lookup import boxes_for, opened
 from lbt_harness.formats.own_layout import as_stated
+from lbt_harness.scoring.naming import reported_names
 from lbt_harness.scoring.options import ScoreOptions
 from lbt_harness.scoring.saved import SavedRun, SavedSequence
 from lbt_harness.setup.sampling import Sample
@@ -121,7 +122,7 @@ def _read(path: Path, sequence: Sequence, truth: Truth, options: ScoreOptions, t
     extent = _extent(sequence, options)
     if tracked and path.name == TIDY_TRACKS:  # A sequence without tracks has no row in it.
         table = opened(path, sequence).part(sequence.name).results(extent)
-        return renumbered(table, tracked.record.class_names or tracked.record.source_class_names)
+        return renumbered(table, reported_names(tracked.record, tracked.settings.class_map))
     table = boxes_for(path, sequence, "results", chosen=1).results(extent, sequence)
     if path.is_dir():
         from lbt_harness.scoring.fit.image_size import in_pixels

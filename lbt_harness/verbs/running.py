@@ -13,6 +13,7 @@ from lbt_harness.errors import UsageError, suggest
 from lbt_harness.formats.tidy import NamedTracks
 from lbt_harness.pipeline.sequences import track_sequence
 from lbt_harness.pipeline.tracked import Tracked
+from lbt_harness.scoring.naming import reported_names
 from lbt_harness.setup.registry import Registry
 from lbt_harness.setup.settings import Recipe, Settings
 from lbt_harness.setup.sources import load_truth, open_source
@@ -119,8 +120,7 @@ def _plugin_inputs(recipe: Recipe, sequence: Sequence) -> list[Path]:
 def _named_tracks(name: str, tracked: Tracked) -> NamedTracks:
     sample = tracked.sample
     times = np.interp(tracked.table.frames, sample.indices, sample.times)  # An offline step may fill in other frames.
-    class_names = tracked.record.class_names or tracked.record.source_class_names
-    return NamedTracks(name, tracked.table, times, class_names)
+    return NamedTracks(name, tracked.table, times, reported_names(tracked.record, tracked.settings.class_map))
 
 
 def _require_images(sequences: list[Sequence]) -> None:
