@@ -1,21 +1,34 @@
-"""Adaptive filtering: each scene's noise and damping are learnt from the innovations, by their signs alone."""
+"""Adaptive filtering: the scene's noise and damping, and each track's noise, are learnt from the innovations."""
+
+import math
 
 import numpy as np
 
-from lbt_harness import Array
 from lbt_harness.kit.compiled import compiled
-from lbt_plugins.trackers.lapse.constants import Constants
-from lbt_plugins.trackers.lapse.motion import Variances, area_of, measurement_noise
-from lbt_plugins.trackers.lapse.state import Records, Scene, Track
+from lbt_plugins.trackers.lapse.motion import area_of
+from lbt_plugins.trackers.lapse.options import Model
+from lbt_plugins.trackers.lapse.state import (
+    Detection,
+    Records,
+    Scene,
+    Track,
+)
 
 MIN_HITS = 3
 """Only a track with this many hits in a row has a last innovation and a velocity to go by."""
+PRIOR_SAMPLES = 100
+MAX_SAMPLES = 500
+"""The starting values count as so many samples, and past so many more the step shrinks no further."""
+CORRELATION_WEIGHT = 0.3
 MAX_LOG_SCALE = 6.0
+MAX_LOG_NIS = 2.0
+TRACK_FORGETTING = 0.75
+"""The rate at which a track's own noise returns to the scene's, in 1 / s."""
 
 
 @compiled
-def adapt(tracks: Records[Track], measurements: Array, base: Variances, scene: Scene, model: Constants) -> None:
-    """After matching, and before the filters are corrected.
+def adapt(tracks: Records[Track], detections: Records[Detection], scene: Scene, model: Model) -> None:
+    """After matching, and before the filters are corrected. The scene goes by signs alone.
 
     Large innovations raise both process and measurement noise. Innovations that repeat the sign of the last one raise
     the process noise and lower the measurement noise. Innovations against the velocity raise the damping.
@@ -25,28 +38,42 @@ def adapt(tracks: Records[Track], measurements: Array, base: Variances, scene: S
     overshoot = 0.0
     count = 0
     for track in tracks:
-        if track.hits < MIN_HITS:
+        if track.hits < 2:
             continue
-        count += 1
-        noise = measurement_noise(base, track.score, area_of(track), model)  # R
+        detection = detections[track.detection]
+        area = area_of(track)
         for k in range(4):
-            innovation = measurements[track.detection, k] - track.position[k]  # y = z - H x
-            nis = innovation**2 / (track.pp[k] + noise[k])  # y^2 / S
-            magnitude[k] += 1 if nis > model.median_nis else -1
-            correlation[k] += np.sign(innovation * track.last_innovation[k]) - model.expected_correlation
+            unit = area if k < 2 else 1.0
+            innovation = detection.position[k] - track.position[k]  # y = z - H x
+            nis = innovation**2 / (track.pp[k] + detection.noise[k] * unit)  # y^2 / S
             if k < 2:
-                overshoot -= np.sign(innovation * track.velocity[k])
+                _adapt_track(track, nis, scene, model)
+            if track.hits >= MIN_HITS:
+                magnitude[k] += 1 if nis > model.median_nis else -1
+                correlation[k] += np.sign(innovation * track.last_innovation[k]) - model.expected_correlation
+                if k < 2:
+                    overshoot -= np.sign(innovation * track.velocity[k])
+        if track.hits >= MIN_HITS:
+            count += 1
 
-    scene.samples = min(scene.samples + count, model.max_samples)
-    step = model.adaptation_gain / (model.prior_samples + max(scene.samples, count))
+    scene.samples = min(scene.samples + count, MAX_SAMPLES)
+    step = model.adaptation_gain / (PRIOR_SAMPLES + max(scene.samples, count))
     for k in range(4):
-        process_change = step * (magnitude[k] + model.correlation_weight * correlation[k])
-        measurement_change = step * (magnitude[k] - model.correlation_weight * correlation[k])
-        scene.log_process_scale[k] = _bounded(scene.log_process_scale[k] + process_change)
-        scene.log_measurement_scale[k] = _bounded(scene.log_measurement_scale[k] + measurement_change)
-    scene.log_damping_scale = _bounded(scene.log_damping_scale + step * model.damping_weight * overshoot)
+        process_change = step * (magnitude[k] + CORRELATION_WEIGHT * correlation[k])
+        measurement_change = step * (magnitude[k] - CORRELATION_WEIGHT * correlation[k])
+        scene.log_process_scale[k] = _bounded(scene.log_process_scale[k] + process_change, MAX_LOG_SCALE)
+        scene.log_measurement_scale[k] = _bounded(scene.log_measurement_scale[k] + measurement_change, MAX_LOG_SCALE)
+    scene.log_damping_scale = _bounded(scene.log_damping_scale + step * overshoot, MAX_LOG_SCALE)
 
 
 @compiled
-def _bounded(log_scale: float) -> float:
-    return min(max(log_scale, -MAX_LOG_SCALE), MAX_LOG_SCALE)
+def _adapt_track(track: Track, nis: float, scene: Scene, model: Model) -> None:
+    """By one of the centre's two coordinates. It sets an object that stands apart from one that runs."""
+    log_nis = _bounded(math.log(nis / model.median_nis), MAX_LOG_NIS)
+    change = model.track_gain * log_nis - TRACK_FORGETTING * track.log_process_scale
+    track.log_process_scale += change * min(scene.dt, 1.0) / 2
+
+
+@compiled
+def _bounded(value: float, limit: float) -> float:
+    return min(max(value, -limit), limit)

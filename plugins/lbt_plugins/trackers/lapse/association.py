@@ -5,41 +5,69 @@ import math
 import numpy as np
 
 from lbt_harness import Array
+from lbt_harness.kit import votes
 from lbt_harness.kit.boxes import iou
 from lbt_harness.kit.compiled import compiled
-from lbt_plugins.trackers.lapse.constants import Constants
-from lbt_plugins.trackers.lapse.motion import Variances, area_of, measurement_noise
-from lbt_plugins.trackers.lapse.state import LOG_HEIGHT, LOG_WIDTH, PAIR, Pair, Records, Scene, Track, X, Y
+from lbt_plugins.trackers.lapse import perspective
+from lbt_plugins.trackers.lapse.motion import area_of
+from lbt_plugins.trackers.lapse.options import Model
+from lbt_plugins.trackers.lapse.state import (
+    LOG_HEIGHT,
+    LOG_WIDTH,
+    PAIR,
+    ZOOM,
+    Detection,
+    Pair,
+    Records,
+    Scene,
+    Track,
+    X,
+    Y,
+)
 
-MAX_GROWTH = 0.7
-"""The most that perspective may change a log size in one step."""
+GATE_DEVIATIONS = 5.0
+GATE_MARGIN = 0.8
+"""A gate's half-width is so many standard deviations of the innovation, and so many sizes."""
 DETERMINANT_SCALE = 1e3
 """The log-determinant costs nothing where the determinant, in sizes, is the inverse of this."""
+LOST_TIME = 0.35
+"""Seconds below which the cost of having been lost is linear."""
+PRIOR_MATCHES = 10
+"""The share of matches that change class starts as if it were one in so many."""
+
+CameraMotion = tuple[float, float, float]
 
 
 @compiled
-def gates(tracks: Records[Track], base: Variances, camera_variance: Array, model: Constants) -> Array:
-    """For each track, the rectangle in which a detection's centre must lie."""
-    rectangles = np.empty((len(tracks), 4))
+def gates(tracks: Records[Track], scene: Scene) -> Array:
+    """For each track, the rectangle in which a detection's centre must lie. A dormant track's is empty."""
+    rectangles = np.zeros((len(tracks), 4))
     for i, track in enumerate(tracks):
-        area = area_of(track)
+        if track.dormant:
+            continue
+        height = math.exp(track.position[LOG_HEIGHT])
+        area = height * math.exp(track.position[LOG_WIDTH])
         for k in range(2):
-            variance = track.pp[k] + base[k] * area + camera_variance[k]  # S at a score of 1, and the camera's
-            half_width = model.gate_deviations * math.sqrt(variance) + model.gate_margin * math.sqrt(area)
+            radius = track.position[k] - scene.extent[k] / 2
+            lever = radius if k == X else height
+            variance = track.pp[k] + scene.base_noise[k] * area  # S
+            variance += scene.camera_variance[k] + scene.camera_variance[ZOOM] * radius**2
+            variance += (scene.coupling[k] * lever) ** 2 * track.pp[LOG_HEIGHT]
+            half_width = GATE_DEVIATIONS * math.sqrt(variance) + GATE_MARGIN * math.sqrt(area)
             rectangles[i, k] = track.position[k] - half_width
             rectangles[i, k + 2] = track.position[k] + half_width
     return rectangles
 
 
 @compiled
-def centre_pixels(measurements: Array, scores: Array, model: Constants) -> Array:
+def centre_pixels(detections: Records[Detection]) -> Array:
     """A box of one pixel at each detection's centre. Too weak a detection gets an empty one, which is in no gate."""
-    pixels = np.empty((len(measurements), 4))
-    for j in range(len(measurements)):
-        side = 1.0 if scores[j] > model.min_score else 0.0
+    pixels = np.empty((len(detections), 4))
+    for j, detection in enumerate(detections):
+        side = 1.0 if detection.usable else 0.0
         for k in range(2):
-            pixels[j, k] = measurements[j, k]
-            pixels[j, k + 2] = measurements[j, k] + side
+            pixels[j, k] = detection.position[k]
+            pixels[j, k + 2] = detection.position[k] + side
     return pixels
 
 
@@ -49,106 +77,107 @@ def compare(
     predicted: Array,
     rows: Array,
     columns: Array,
+    detections: Records[Detection],
     boxes: Array,
-    measurements: Array,
-    scores: Array,
-    classes: Array,
-    base: Variances,
-    slope: float,
-    now: float,
-    dt: float,
     scene: Scene,
-    model: Constants,
+    model: Model,
 ) -> Records[Pair]:
-    """A `Pair` for each track in `rows` and detection in `columns`. `slope` is the scene's perspective."""
-    continuity = math.exp(-dt / model.continuity_time)  # 1 at a high frame rate, 0 at a low one.
-
+    """A `Pair` for each track in `rows` and detection in `columns`."""
     areas = np.empty(len(tracks))
     track_terms = np.empty(len(tracks))
     for i, track in enumerate(tracks):
         areas[i] = area_of(track)
-        lost_for = max(now - dt - track.seen, 0.0)
-        lost_cost = model.lost_weight * math.log1p(lost_for / model.lost_time)
-        outside_cost = model.outside_cost * (1 - share_in_view(predicted, i, scene))
-        track_terms[i] = model.birth_cost - lost_cost - outside_cost
+        track_terms[i] = model.birth_cost - model.outside_cost * (1 - share_in_view(predicted, i, scene.image_size))
+        if track.misses:
+            track_terms[i] -= model.lost_weight * math.log1p(max(track.lost_for, 0.0) / LOST_TIME)
 
-    score_weight = model.score_weight * (1 + continuity)  # At a high rate a better detection soon follows.
-    detection_terms = np.empty(len(boxes))
-    for j in range(len(boxes)):
-        detection_terms[j] = score_weight * math.log(scores[j])
+    score_weight = model.score_weight * (1 + scene.continuity)  # At a high rate a better detection soon follows.
+    detection_terms = np.empty(len(detections))
+    for j, detection in enumerate(detections):
+        detection_terms[j] = score_weight * math.log(detection.score)
+    class_cost = model.class_weight * math.log((scene.matches + PRIOR_MATCHES) / (scene.class_changes + 1))
 
     pairs: Records[Pair] = np.empty(len(rows), PAIR)
     for n, pair in enumerate(pairs):
         i = rows[n]
         j = columns[n]
         track = tracks[i]
-
-        # S = H P H' + R
-        noise = measurement_noise(base, scores[j], areas[i], model)
-        variance_x = track.pp[X] + noise[X]
-        variance_y = track.pp[Y] + noise[Y]
-        variance_width = track.pp[LOG_WIDTH] + noise[LOG_WIDTH]
-        variance_height = track.pp[LOG_HEIGHT] + noise[LOG_HEIGHT]
-
-        # y = z - H x. A track that the update would move down the image is expected to have grown.
-        innovation_x = measurements[j, X] - track.position[X]
-        innovation_y = measurements[j, Y] - track.position[Y]
-        height = predicted[i, 3] - predicted[i, 1]
-        growth = slope * innovation_y * track.pp[Y] / variance_y / height
-        growth = min(max(growth, -MAX_GROWTH), MAX_GROWTH)
-        innovation_width = measurements[j, LOG_WIDTH] - track.position[LOG_WIDTH] - growth
-        innovation_height = measurements[j, LOG_HEIGHT] - track.position[LOG_HEIGHT] - growth
-
-        # The Student-t log-likelihood: -(dof / 2 + 1) log(1 + y' S^-1 y / dof) - log|S| / 2, but for the centre's y.
-        size_distance = innovation_width**2 / variance_width + innovation_height**2 / variance_height
-        size_cost = model.size_weight * (model.size_dof / 2 + 1) * math.log(1 + size_distance / model.size_dof)
-        determinant = variance_x * variance_y * variance_width * variance_height / areas[i] ** 2
-        determinant_cost = model.determinant_weight / 2 * math.log(determinant * DETERMINANT_SCALE)
-
-        overlap = model.iou_weight * iou(predicted, i, boxes, j)
-        score_change_cost = model.score_change_weight * abs(scores[j] - track.score)
-        continuity_term = continuity * (overlap - score_change_cost)
-
+        detection = detections[j]
         pair.track = i
         pair.detection = j
-        pair.innovation[X] = innovation_x
-        pair.innovation[Y] = innovation_y
-        pair.precision[X] = 1 / variance_x
-        pair.precision[Y] = 1 / variance_y
-        if track.label == classes[j]:
-            pair.ceiling = track_terms[i] + detection_terms[j] - size_cost - determinant_cost + continuity_term
-        else:
-            pair.ceiling = -np.inf
+        determinant = _innovate(pair, track, detection, areas[i], predicted[i, 3] - predicted[i, 1], scene)
+
+        pair.ceiling = track_terms[i] + detection_terms[j]
+        pair.ceiling -= model.determinant_weight / 2 * math.log(determinant * DETERMINANT_SCALE)
+        pair.ceiling += model.iou_weight * scene.continuity * iou(predicted, i, boxes, j)
+        if detection.label != track.label:
+            pair.ceiling -= class_cost * (1 - votes.share(track, detection.label))
     return pairs
 
 
 @compiled
-def centre_distance(pair: Pair, shift_x: float, shift_y: float) -> float:
-    """The squared Mahalanobis distance y' S^-1 y between the centres, once the track is shifted."""
-    along_x: float = (pair.innovation[X] - shift_x) ** 2 * pair.precision[X]
-    along_y: float = (pair.innovation[Y] - shift_y) ** 2 * pair.precision[Y]
-    return along_x + along_y
+def _innovate(pair: Pair, track: Track, detection: Detection, area: float, height: float, scene: Scene) -> float:
+    """Fill in a pair's innovation, given its change in height. Returns the determinant of S, in sizes."""
+    determinant = 1 / area**2
+    for k in range(4):
+        unit = area if k < 2 else 1.0
+        variance = track.pp[k] + detection.noise[k] * unit  # S = H P H' + R
+        pair.innovation[k] = detection.position[k] - track.position[k]  # y = z - H x
+        pair.precision[k] = 1 / variance
+        determinant *= variance
+
+    gain = track.pp[LOG_HEIGHT] * pair.precision[LOG_HEIGHT]
+    change = perspective.levers(track, height, gain * pair.innovation[LOG_HEIGHT], scene)
+    for k in range(3):
+        pair.innovation[k] -= scene.coupling[k] * change[k]
+
+    # A zoom moves the prediction outwards and enlarges it. Perspective then explains that much less.
+    pair.zoom_effect[X] = (track.position[X] - scene.extent[X] / 2) * (1 - scene.coupling[X] * gain)
+    pair.zoom_effect[Y] = track.position[Y] - scene.extent[Y] / 2 - scene.coupling[Y] * gain * height
+    pair.zoom_effect[LOG_WIDTH] = 1 - scene.coupling[LOG_WIDTH] * gain
+    pair.zoom_effect[LOG_HEIGHT] = 1
+    return determinant
 
 
 @compiled
-def log_likelihood_ratios(pairs: Records[Pair], shift_x: float, shift_y: float, model: Constants) -> Array:
-    """Each pair's, if all tracks are shifted. Only positive ones can match, so hopeless pairs are left at 0."""
+def distances(pair: Pair, camera: CameraMotion) -> tuple[float, float]:
+    """The squared Mahalanobis distances y' S^-1 y, of the centre and of the size, once the camera has moved."""
+    centre = 0.0
+    size = 0.0
+    for k in range(2):
+        centre += (pair.innovation[k] - camera[k] - camera[ZOOM] * pair.zoom_effect[k]) ** 2 * pair.precision[k]
+    for k in range(2, 4):
+        size += (pair.innovation[k] - camera[ZOOM] * pair.zoom_effect[k]) ** 2 * pair.precision[k]
+    return centre, size
+
+
+@compiled
+def student_cost(distance: float, dof: float) -> float:
+    """The negative log-density of a Student-t distribution in two dimensions, but for its normalisation."""
+    return (dof / 2 + 1) * math.log(1 + distance / dof)
+
+
+@compiled
+def log_likelihood_ratios(pairs: Records[Pair], camera: CameraMotion, model: Model) -> Array:
+    """Each pair's, once the camera has moved. Only positive ones can match, so hopeless ones are not completed."""
     ratios = np.zeros(len(pairs))
     for n, pair in enumerate(pairs):
         if pair.ceiling > 0:
-            distance = centre_distance(pair, shift_x, shift_y)
-            ratios[n] = pair.ceiling - (model.centre_dof / 2 + 1) * math.log(1 + distance / model.centre_dof)
+            centre, size = distances(pair, camera)
+            ratios[n] = pair.ceiling - student_cost(centre, model.dof)
+            if ratios[n] > 0:
+                ratios[n] -= model.size_weight * student_cost(size, model.dof)
     return ratios
 
 
 @compiled
-def share_in_view(boxes: Array, row: int, scene: Scene) -> float:
-    """The share of a box's area that is in the image."""
+def share_in_view(boxes: Array, row: int, size: Array) -> float:
+    """The share of a box's area that is in an image of this size, or 1 if the size is 0."""
     share = 1.0
     for k in range(2):
-        if scene.image_size[k]:
+        if size[k]:
             low = boxes[row, k]
             high = boxes[row, k + 2]
-            inside = min(high, scene.image_size[k]) - max(low, 0.0)
+            inside = min(high, size[k]) - max(low, 0.0)
             share *= max(inside, 0.0) / (high - low)
     return share

@@ -1,34 +1,80 @@
-"""Perspective: where objects stand on a ground plane, boxes lower in the image are taller."""
+"""Perspective: a box that grows has come nearer, so it has also moved in the image.
 
-from lbt_harness import Array
+Before a camera that drives forward, it moves outwards from the centre. On a ground plane seen from above, it moves
+down. A dancer who crouches does neither. So each scene's coupling is learnt, by regression over its matches.
+"""
+
+import math
+
 from lbt_harness.kit.compiled import compiled
-from lbt_plugins.trackers.lapse.constants import Constants
-from lbt_plugins.trackers.lapse.state import Scene, Y
+from lbt_plugins.trackers.lapse.options import Model
+from lbt_plugins.trackers.lapse.state import (
+    LOG_HEIGHT,
+    LOG_WIDTH,
+    Detection,
+    Records,
+    Scene,
+    Track,
+    X,
+)
 
-FORGETTING = 1e-4
-"""The share of the sums that is forgotten with each detection."""
-MIN_DETECTIONS = 5
+MAX_GROWTH = 1.5
+"""The largest change in log height that is followed in one step."""
+PRIOR_SQUARES = 4.0
+"""The coupling starts at 0, with this weight."""
+OUTLIER_DEVIATIONS = 2.0
+"""A match that is further off than this counts for less."""
+
+Change = tuple[float, float, float]
+"""In x, y and log width."""
 
 
 @compiled
-def update_slope(boxes: Array, measurements: Array, scores: Array, scene: Scene, model: Constants) -> float:
-    """Add the confident detections to the regression of height h on y. Returns the dh / dy to expect of a track."""
-    for j in range(len(boxes)):
-        if scores[j] >= model.birth_score:
-            y = measurements[j, Y]
-            h = boxes[j, 3] - boxes[j, 1]
-            scene.sum_1 += 1.0 - scene.sum_1 * FORGETTING
-            scene.sum_y += y - scene.sum_y * FORGETTING
-            scene.sum_h += h - scene.sum_h * FORGETTING
-            scene.sum_yy += y * y - scene.sum_yy * FORGETTING
-            scene.sum_yh += y * h - scene.sum_yh * FORGETTING
-            scene.sum_hh += h * h - scene.sum_hh * FORGETTING
+def levers(track: Track, height: float, growth: float, scene: Scene) -> Change:
+    """What a change in log height brings with it at a coupling of 1."""
+    growth = min(max(growth, -MAX_GROWTH), MAX_GROWTH)
+    expansion = math.expm1(growth)
+    return (track.position[X] - scene.extent[X] / 2) * expansion, height * expansion, growth
 
-    # Each of the three is times the count squared, which cancels.
-    variance_y = scene.sum_1 * scene.sum_yy - scene.sum_y**2
-    variance_h = scene.sum_1 * scene.sum_hh - scene.sum_h**2
-    covariance = scene.sum_1 * scene.sum_yh - scene.sum_y * scene.sum_h
-    if scene.sum_1 > MIN_DETECTIONS and variance_y > 0 and variance_h > 0 and covariance > 0:
-        slope = min(covariance / variance_y, 1.0)
-        return model.perspective_weight * slope * covariance**2 / (variance_y * variance_h)  # Shrunk by r^2.
-    return 0.0
+
+@compiled
+def expected_growth(track: Track, detection: Detection) -> float:
+    """K y: how much of the detection's change in log height the filter would take."""
+    gain: float = track.pp[LOG_HEIGHT] / (track.pp[LOG_HEIGHT] + detection.noise[LOG_HEIGHT])
+    innovation: float = detection.position[LOG_HEIGHT] - track.position[LOG_HEIGHT]
+    return gain * innovation
+
+
+@compiled
+def follow(track: Track, growth: float, scene: Scene) -> None:
+    """Move a track's other coordinates as its log height changes by `growth`."""
+    change = levers(track, math.exp(track.position[LOG_HEIGHT]), growth, scene)
+    for k in range(3):
+        track.position[k] += scene.coupling[k] * change[k]
+
+
+@compiled
+def correct(tracks: Records[Track], detections: Records[Detection], scene: Scene, model: Model) -> None:
+    """After matching: let each track follow its detection's growth, and add the match to the regression."""
+    for track in tracks:
+        if track.detection < 0:
+            continue
+        detection = detections[track.detection]
+        height = math.exp(track.position[LOG_HEIGHT])
+        area = height * math.exp(track.position[LOG_WIDTH])
+        change = levers(track, height, expected_growth(track, detection), scene)
+        for k in range(3):
+            innovation = detection.position[k] - track.position[k]
+            explained = scene.coupling[k] * change[k]
+            track.position[k] += explained
+            if track.hits > 1:
+                unit = area if k < 2 else 1.0
+                outlier_variance = ((innovation - explained) ** 2 + explained**2) / OUTLIER_DEVIATIONS**2
+                weight = min(scene.dt, 1.0) / (track.pp[k] + detection.noise[k] * unit + outlier_variance)
+                scene.coupling_products[k] += weight * change[k] * innovation
+                scene.coupling_squares[k] += weight * change[k] ** 2
+
+    for k in range(3):
+        slope = scene.coupling_products[k] / (scene.coupling_squares[k] + PRIOR_SQUARES)
+        scene.coupling[k] = model.perspective_weight * slope
+    scene.coupling[X] = min(max(scene.coupling[X], 0.0), 1.0)  # No rigid motion gives a value outside these.

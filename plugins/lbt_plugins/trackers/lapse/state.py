@@ -1,4 +1,4 @@
-"""What `lapse` knows of a track, of the scene, and of a pair of track and detection.
+"""What `lapse` knows of a detection, of a track, of the scene, and of a pair of track and detection.
 
 Each is a NumPy record, which compiled code changes in place. The classes here are never instantiated: they declare the
 fields once, for the type checker and for the dtype.
@@ -15,10 +15,16 @@ from lbt_harness import Array
 from lbt_harness.kit.tracks import FIELDS
 
 X, Y, LOG_WIDTH, LOG_HEIGHT = range(4)
+ZOOM = 2
+"""Camera motion has three coordinates: a shift in x and in y, in pixels, and the log of a zoom about the centre."""
+MATCHES, OTHERS = range(2)
+BEST_SCORES = 16
 FLOW_SAMPLES = 512
 
 PerAxis = Annotated[Array, (2,)]
 PerCoordinate = Annotated[Array, (4,)]
+PerCameraAxis = Annotated[Array, (3,)]
+PerKindOfPair = Annotated[Array, (2,)]
 Record = TypeVar("Record", covariant=True)
 
 
@@ -30,6 +36,19 @@ class Records(Protocol[Record]):
     def __iter__(self) -> Iterator[Record]: ...
 
 
+class Detection:
+    position: PerCoordinate
+    """The measurement z."""
+    noise: PerCoordinate
+    """Its variance R, for the centre in sizes."""
+    score: float
+    """From 0 to 1, scaled up if the detector is a weak one."""
+    label: int
+    visibility: float
+    usable: bool
+    """Whether it scores more than `min_score`."""
+
+
 class Track:
     # Those of the fields of every `TableTracker` that are used here. `kit.kalman` and `kit.tracks` describe them.
     position: PerCoordinate
@@ -37,6 +56,7 @@ class Track:
     pp: PerCoordinate
     pv: PerCoordinate
     vv: PerCoordinate
+    box: PerCoordinate
     score: float
     label: int
     detection: int
@@ -46,57 +66,86 @@ class Track:
     seen: float
     confirmed: bool
 
+    estimate: PerCoordinate
+    """The position that is reported."""
     last_innovation: PerCoordinate
+    log_process_scale: float
+    """The log of its own factor on the variance of the centre's process noise."""
+    lost_for: float
+    """Seconds from its last detection to the frame before this one."""
     mean_score: float
-    """A running mean of its detections' scores."""
     detection_count: int
     flow_sampled: float
     """When its velocity last went into the scene's flow."""
 
+    appearance_weight: float
+    """The fading sum of the weights in its mean embedding."""
+    appearance_norm: float
+    """The length of that mean."""
+    rest_box: PerCoordinate
+    """The corners of the place where it has been of late."""
+    rest_time: float
+    """Seconds for which it was seen there."""
+    dormant: bool
+    """True once it is past its lifetime, and is only waited for at that place."""
+
 
 class Scene:
-    """All that is learnt while tracking one sequence."""
+    """The current frame, and all that is learnt while tracking one sequence."""
 
+    now: float
+    dt: float
+    continuity: float
+    """Near 1 at a high frame rate, and near 0 at a low one."""
     image_size: PerAxis
     """In pixels; 0 if unknown."""
+    extent: PerAxis
+    """The image's size or, where that is unknown, as far as boxes have reached."""
 
+    best_scores: Annotated[Array, (BEST_SCORES,)]
+    """The highest so far, one from a frame at most; 0 where there is none yet."""
+    birth_score: float
+
+    base_noise: PerCoordinate
+    """R0: the measurement noise of a detection that overlaps no other."""
     log_process_scale: PerCoordinate
     """The log of the factor on the process noise's variance."""
     log_measurement_scale: PerCoordinate
     """Likewise, on the measurement noise's."""
     log_damping_scale: float
-    """Likewise, on the centre's damping."""
+    """Likewise, on the damping."""
     samples: float
     """How many innovations those rest on."""
 
-    camera_velocity: PerAxis
-    """Of the shift that all boxes share, in pixels a second."""
-    camera_scale: PerAxis
-    """The factor on that shift's variance."""
+    camera_velocity: PerCameraAxis
+    camera_scale: PerCameraAxis
+    """The factor on the variance of its motion."""
+    camera_variance: PerCameraAxis
+    """Of the motion since the last frame that its velocity does not explain."""
 
-    # Slowly fading sums over detections, for the regression of a box's height h on its centre's y.
-    sum_1: float
-    sum_y: float
-    sum_h: float
-    sum_yy: float
-    sum_yh: float
-    sum_hh: float
+    coupling: Annotated[Array, (3,)]
+    """How far x, y and log width follow a change in log height."""
+    coupling_products: Annotated[Array, (3,)]
+    coupling_squares: Annotated[Array, (3,)]
+    """The sums of the regression that gives it."""
 
     losses: int
     """How often a confirmed track was lost."""
     recoveries: int
     """How often one was found again."""
+    matches: int
+    class_changes: int
+    """How many of those were with a detection of another class."""
 
-    # Running means of the cosine between embeddings, over matches and over the other pairs in a gate.
-    match_cosine: float
-    match_count: int
-    other_cosine: float
-    other_count: int
+    # Running statistics of the distance between embeddings, for `MATCHES` and for `OTHERS` in a gate.
+    distance_mean: PerKindOfPair
+    distance_variance: PerKindOfPair
+    distance_count: PerKindOfPair
 
     flow_centres: Annotated[Array, (FLOW_SAMPLES, 2)]
     """A ring buffer of places where tracks were, in pixels."""
-    flow_velocities: Annotated[Array, (FLOW_SAMPLES, 2)]
-    """Their velocities there, in sizes a second."""
+    flow_velocities: Annotated[Array, (FLOW_SAMPLES, 4)]
+    """Their velocities there, for the centre in sizes a second."""
     flow_count: int
     """How many were ever written."""
 
@@ -106,12 +155,15 @@ class Pair:
 
     track: int
     detection: int
-    innovation: PerAxis
-    """Of the centre, in pixels."""
-    precision: PerAxis
-    """The inverse of that innovation's variance."""
+    innovation: PerCoordinate
+    precision: PerCoordinate
+    """The inverse of the innovation's variance."""
+    zoom_effect: PerCoordinate
+    """How much of the innovation a log zoom of 1 would explain."""
     ceiling: float
-    """The log-likelihood ratio if the centres coincided: all its terms that camera motion does not change."""
+    """The log-likelihood ratio if the innovation were 0: all its terms that camera motion does not change."""
+    distance: float
+    """Between the embeddings; NaN if one is missing."""
 
 
 def dtype_of(record: type) -> np.dtype:
@@ -132,6 +184,7 @@ def _track_dtype() -> np.dtype:
     return np.dtype([*FIELDS, *own], align=True)
 
 
+DETECTION = dtype_of(Detection)
 TRACK = _track_dtype()
 SCENE = dtype_of(Scene)
 PAIR = dtype_of(Pair)

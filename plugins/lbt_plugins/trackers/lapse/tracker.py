@@ -1,97 +1,99 @@
 """The plugin, and the steps of one frame."""
 
-from dataclasses import astuple, replace
+import math
 
 import numpy as np
-from pydantic import Field
 
 import lbt_harness as lbt
 from lbt_harness import Array
+from lbt_harness.kit import kalman, votes
 from lbt_harness.kit.boxes import overlaps
 from lbt_harness.kit.compiled import compiled
 from lbt_harness.kit.tracks import TableTracker, match, open_frame, renew, report, tally
-from lbt_plugins.trackers._appearance import Appearance
-from lbt_plugins.trackers.lapse import adaptation, appearance, association, camera, lifecycle, motion, perspective
-from lbt_plugins.trackers.lapse.constants import Constants, Part, without
-from lbt_plugins.trackers.lapse.state import SCENE, TRACK, Records, Scene, dtype_of
+from lbt_plugins.trackers.lapse import (
+    adaptation,
+    appearance,
+    association,
+    camera,
+    lifecycle,
+    measurements,
+    motion,
+    perspective,
+    recovery,
+    reporting,
+)
+from lbt_plugins.trackers.lapse.options import Model, Options, model_of
+from lbt_plugins.trackers.lapse.state import SCENE, TRACK, Detection, Records, Scene
 
 MIN_DT = 1e-4
 MAX_DT = 60.0
 """The bounds on a time step, in seconds. The first frame's step is the longest."""
-_CONSTANTS = dtype_of(Constants)
-_NO_COSINES = np.empty((0, 0), np.float32)
+_NO_VISIBILITY = np.empty(0)
 
 
 class Lapse(TableTracker):
     """Matches by likelihood over real elapsed time, and learns each scene's noise. For any frame rate."""
 
-    uses = frozenset({"embedding", "camera"})
+    Options = Options
+    uses = frozenset({"embedding", "visibility", "camera"})
+    embedder = "colour"
     metric = "distance"
     dtype = TRACK
     fitted_on = (
-        "MOT17-02*",
-        "MOT17-04*",
-        "MOT17-10*",
-        "MOT20-01",
-        "ETH-Sunnyday",
-        "PETS09-S2L1",
-        "dancetrack0004",
-        "dancetrack0019",
-        "dancetrack0030",
-        "dancetrack0043",
-        "dancetrack0065",
-        "dancetrack0094",
-        "MVI_20032",
-        "MVI_39801",
+        *("MOT17-04*", "MOT17-09*", "MOT17-10*", "MOT20-01", "ETH-Sunnyday", "PETS09-S2L1", "MVI_20032", "MVI_39801"),
+        *("dancetrack0004", "dancetrack0019", "dancetrack0030", "dancetrack0043", "dancetrack0065", "dancetrack0094"),
+        *("0000", "0002", "0006", "0008", "0012", "0014", "0016", "0020"),  # KITTI's
+        *("v_-6Os86HzwCs_c001", "v_1LwtoLPw2TU_c012", "v_2j7kLB-vEEk_c002"),  # SportsMOT's
+        *("v_4LXTUim5anY_c002", "v_CW0mQbgYIF4_c004", "v_HdiyOtliFiw_c003"),
     )
-
-    class Options(lbt.Options):
-        min_score: float = Field(Constants.min_score, ge=0, lt=1)
-        """Weaker detections are ignored."""
-        birth: float = Field(Constants.birth_score, gt=0, le=1)
-        """The least score that starts a track."""
-        lifetime: float = Field(Constants.lifetime, ge=0)
-        """Seconds for which a missed track is kept."""
-        without: tuple[Part, ...] = ()
-        """Parts of the model to turn off, to see what they are worth."""
 
     def __init__(self, options: Options, context: lbt.Context) -> None:
         super().__init__(options, context)
-        # Each is an array of one record, which is the quickest thing to pass to compiled code.
-        self.model = np.array([astuple(_constants(options))], _CONSTANTS)
+        self.one_class_a_track = options.class_vote is True
+        self.model = model_of(options)
         self.scene = np.zeros(1, SCENE)
         self.scene["camera_scale"] = 1
         if context.sequence and context.sequence.size:
             self.scene["image_size"] = context.sequence.size
-        self.appearance = Appearance()
+        self.means = np.zeros((0, 0), np.float32)
+        """Each track's mean embedding. It has no columns until embeddings come."""
         self.now = -np.inf
         self.dt = 0.0
         self.followed = False
         """Whether LBT has moved the tracks since the last detected frame. They have then moved with the camera."""
 
     def update(self, detections: lbt.Detections, frame: lbt.Frame) -> lbt.Tracks:
-        now = self.tick(frame)
+        self.tick(frame)
         if "camera" in frame.cues and not self.followed:
             camera.warp(self.tracks, frame.cues["camera"])
         self.followed = False
 
-        embeddings = detections.cues.get("embedding")
-        cosines = _NO_COSINES if embeddings is None else self.appearance.cosines(embeddings).astype(np.float32)
-        self.tracks, reported = _step(
+        embeddings = self._embeddings(detections)
+        visibility = np.ascontiguousarray(detections.cues.get("visibility", _NO_VISIBILITY), np.float64)
+        self.tracks, self.means, reported = _step(
             self.tracks,
+            self.means,
             detections.boxes,
             detections.scores,
             detections.classes,
-            cosines,
+            embeddings,
+            visibility,
             self.ids,
-            now,
+            self.now,
             self.dt,
             self.scene,
             self.model,
         )
-        if embeddings is not None:
-            self.appearance.update(self.tracks, embeddings)
         return lbt.Tracks(*reported)
+
+    def _embeddings(self, detections: lbt.Detections) -> Array:
+        """With as many columns as `means`, and zeros for a frame that has none."""
+        embeddings = detections.cues.get("embedding")
+        if embeddings is None or not len(detections):
+            return np.zeros((len(detections), self.means.shape[1]), np.float32)
+        if embeddings.shape[1] != self.means.shape[1]:
+            self.means = np.zeros((len(self.tracks), embeddings.shape[1]), np.float32)
+        return np.ascontiguousarray(embeddings, np.float32)
 
     def tick(self, frame: lbt.Frame) -> float:
         if frame.image is not None:
@@ -102,81 +104,108 @@ class Lapse(TableTracker):
         return self.now
 
     def advance(self, dt: float) -> None:
-        motion.predict(self.tracks, self.dt, self.scene[0], self.model[0])
+        _set_time(self.scene[0], self.now, self.dt, self.model[0])
+        motion.predict(self.tracks, self.scene[0], self.model[0])
         self.scene["camera_velocity"] = 0
         self.followed = True
 
     def correct(self, rows: Array, boxes: Array) -> None:
-        base_noise = motion.scene_noise(self.scene[0], self.model[0])
-        motion.correct(self.tracks, rows, motion.measurements_of(boxes), base_noise, self.model[0])
+        noises = np.tile(self.scene["base_noise"], (len(boxes), 1))
+        motion.correct(self.tracks, rows, measurements.positions_of(boxes), noises)
 
     def confirm(self) -> Array:
-        lifecycle.confirm(self.tracks, self.now, self.dt, self.model[0])
-        return self.tracks["confirmed"] & (self.tracks["mean_score"] >= self.model["min_mean_score"])
+        lifecycle.confirm(self.tracks, self.scene[0], self.model[0])
+        return self.tracks["confirmed"]
 
 
-def _constants(options: Lapse.Options) -> Constants:
-    model = Constants(min_score=options.min_score, birth_score=options.birth, lifetime=options.lifetime)
-    if options.birth < model.min_mean_score:  # What may start a track may also be reported.
-        model = replace(model, min_mean_score=options.birth)
-    for part in options.without:
-        model = without(model, part)
-    return model
+@compiled
+def _set_time(scene: Scene, now: float, dt: float, model: Model) -> None:
+    scene.now = now
+    scene.dt = dt
+    scene.continuity = math.exp(-dt / model.continuity_time)
 
 
 @compiled
 def _step(
     tracks: Array,
+    means: Array,
     boxes: Array,
     scores: Array,
     classes: Array,
-    cosines: Array,
+    embeddings: Array,
+    visibility: Array,
     ids: Array,
     now: float,
     dt: float,
     scenes: Records[Scene],
-    models: Records[Constants],
-) -> tuple[Array, tuple[Array, ...]]:
-    """One detected frame. Returns the tracks for the next, and the columns of those to report."""
+    models: Records[Model],
+) -> tuple[Array, Array, tuple[Array, ...]]:
+    """One detected frame. Returns the tracks and their mean embeddings for the next, and the columns to report."""
     scene = scenes[0]
     model = models[0]
-    scores = np.minimum(scores, 1.0)
-    measurements = motion.measurements_of(boxes)
-    base_noise = motion.scene_noise(scene, model)
-    slope = perspective.update_slope(boxes, measurements, scores, scene, model)
+    has_embeddings = embeddings.shape[1] > 0
+    _set_time(scene, now, dt, model)
+    detections = measurements.measure(boxes, scores, classes, visibility, scene, model)
 
-    # Predict.
-    motion.predict(tracks, dt, scene, model)
-    camera_variance = camera.predict(tracks, dt, scene, model)
-    predicted = motion.boxes_of(tracks)
+    motion.predict(tracks, scene, model)
+    camera.predict(tracks, scene, model)
+    free = _associate(tracks, means, detections, boxes, embeddings, scene, model)
 
-    # Gate, and weigh each pair.
-    gates = association.gates(tracks, base_noise, camera_variance, model)
-    rows, columns, _ = overlaps(gates, association.centre_pixels(measurements, scores, model))
-    pairs = association.compare(
-        tracks, predicted, rows, columns, boxes, measurements, scores, classes, base_noise, slope, now, dt, scene, model
-    )
-    if cosines.size:
-        appearance.add_evidence(pairs, cosines, scene, model)
-
-    # Assign, under the likeliest camera motion.
-    shift_x, shift_y = camera.best_shift(pairs, len(boxes), camera_variance, model)
-    free = open_frame(tracks, len(boxes))
-    match(tracks, free, rows, columns, association.log_likelihood_ratios(pairs, shift_x, shift_y, model), False)
+    births = lifecycle.births(free, boxes, detections, scene, model)
+    if births.any():
+        recovery.match_fast(tracks, births, detections, scene)
+        if has_embeddings:
+            recovery.match_resting(tracks, means, births, detections, boxes, embeddings, scene, model)
     matches = tally(tracks, boxes, scores, now)
 
     # Learn from the matches, and correct.
-    if cosines.size:
-        appearance.calibrate(tracks, pairs, cosines, scene)
-    camera.correct(tracks, pairs, shift_x, shift_y, camera_variance, dt, scene, model)
-    adaptation.adapt(tracks, measurements, base_noise, scene, model)
-    motion.correct(tracks, matches, measurements, base_noise, model)
+    perspective.correct(tracks, detections, scene, model)
+    reporting.estimate(tracks, detections, scene, model)
+    adaptation.adapt(tracks, detections, scene, model)
+    motion.correct(tracks, matches, detections["position"], detections["noise"])
 
     # Delete, start, confirm and report.
-    survivors = lifecycle.age(tracks, now, dt, scene, model)
-    births = lifecycle.births(free, boxes, scores, model)
+    survivors = lifecycle.age(tracks, detections, scene, model)
     tracks, born = renew(tracks, survivors, births, boxes, scores, classes, ids, now)
-    lifecycle.start(born, measurements, scene, model)
-    lifecycle.confirm(tracks, now, dt, model)
-    estimates = motion.boxes_of(tracks)
-    return tracks, report(tracks, estimates, lifecycle.reported(tracks, estimates, now, scene, model))
+    lifecycle.start(born, detections, scene, model)
+    lifecycle.confirm(tracks, scene, model)
+    votes.vote(tracks, classes, scores)
+    if has_embeddings:
+        means = appearance.remember(tracks, means, survivors, detections, embeddings, scene)
+        recovery.note_places(tracks, scene)
+    estimates = reporting.estimated_boxes(tracks)
+    return tracks, means, report(tracks, estimates, reporting.reported(tracks, estimates, scene, model))
+
+
+@compiled
+def _associate(
+    tracks: Array,
+    means: Array,
+    detections: Records[Detection],
+    boxes: Array,
+    embeddings: Array,
+    scene: Scene,
+    model: Model,
+) -> Array:
+    """Match the predicted tracks, and move them with the camera. Returns the mask of the detections that are left."""
+    has_embeddings = embeddings.shape[1] > 0
+    predicted = motion.boxes_of(kalman.positions(tracks))
+    rows, columns, _ = overlaps(association.gates(tracks, scene), association.centre_pixels(detections))
+    pairs = association.compare(tracks, predicted, rows, columns, detections, boxes, scene, model)
+    if has_embeddings:
+        appearance.add_evidence(pairs, tracks, means, detections, embeddings, scene, model)
+
+    moved = camera.STILL
+    rounds = 1
+    if camera.matters(pairs, scene):
+        moved = camera.best_motion(pairs, len(boxes), scene, model)
+        rounds = 2  # All the matches measure the motion better than the one pair that proposed it.
+    for _ in range(rounds):
+        free = open_frame(tracks, len(boxes))
+        match(tracks, free, rows, columns, association.log_likelihood_ratios(pairs, moved, model), False)
+        moved, nis = camera.fit(tracks, pairs, moved, scene, model)
+    camera.correct(tracks, moved, nis, scene)
+
+    if has_embeddings:
+        appearance.calibrate(tracks, pairs, scene)
+    return free
