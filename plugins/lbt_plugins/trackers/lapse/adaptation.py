@@ -70,7 +70,8 @@ def adapt(tracks: Records[Track], detections: Records[Detection], scene: Scene, 
 def _adapt_track(track: Track, nis: float, scene: Scene, model: Model) -> None:
     """By one of the centre's two coordinates. It sets an object that stands apart from one that runs."""
     log_nis = _bounded(math.log(nis / model.median_nis), MAX_LOG_NIS)
-    change = model.track_gain * log_nis - TRACK_FORGETTING * track.log_process_scale
+    gain = model.track_gain * (1 - scene.continuity)  # At a high rate, an innovation is mostly the detector's.
+    change = gain * log_nis - TRACK_FORGETTING * track.log_process_scale
     track.log_process_scale += change * min(scene.dt, 1.0) / 2
 
 

@@ -1,18 +1,25 @@
-"""Two last looks before a detection starts a track, for objects that the filter's likelihood cannot account for.
+"""Last looks before a detection starts a track, for objects that the filter's likelihood cannot account for.
 
-A small, fast object moves many times its size in a frame. An object that stands still may be hidden for long.
-Each function takes the detections that it matches out of the mask `births`.
+A box may change its shape abruptly. A small, fast object moves many times its size in a frame. An object that stands
+still may be hidden for long. Each function takes the detections that it matches out of the mask `births`.
 """
+
+import math
 
 import numpy as np
 
 from lbt_harness import Array
+from lbt_harness.kit import kalman
 from lbt_harness.kit.boxes import overlaps
 from lbt_harness.kit.compiled import compiled
 from lbt_harness.kit.tracks import match
 from lbt_plugins.trackers.lapse import appearance, association, lifecycle, motion
 from lbt_plugins.trackers.lapse.options import Model
 from lbt_plugins.trackers.lapse.state import Detection, Records, Scene, Track, X
+
+MIN_IOU = 0.5
+MAX_UNSEEN = 0.5
+"""A box with this IoU continues a track that was seen within so many seconds."""
 
 MAX_SPEED = 1.5
 MAX_STEP = 0.1
@@ -29,6 +36,20 @@ MIN_SHARE_INSIDE = 0.7
 MAX_SIDE_RATIO = 1.3
 """Such a part has the place's width or its height, within this ratio."""
 MIN_SIMILARITY = 0.3
+
+
+@compiled
+def match_overlapping(tracks: Array, births: Array, boxes: Array, classes: Array, scene: Scene) -> None:
+    """For tracks that were seen a moment ago: a box of their class that plainly overlaps the prediction."""
+    predicted = motion.boxes_of(kalman.positions(tracks))
+    for i, track in enumerate(tracks):
+        if track.detection >= 0 or scene.now - track.seen >= MAX_UNSEEN:
+            for k in range(4):
+                predicted[i, k] = 0
+    rows, columns, gains = overlaps(predicted, boxes)
+    for n, row in enumerate(rows):
+        gains[n] = gains[n] - MIN_IOU if tracks[row].label == classes[columns[n]] else 0.0
+    match(tracks, births, rows, columns, gains, False)
 
 
 @compiled
@@ -93,7 +114,8 @@ def match_resting(
     gains = np.zeros(len(rows))
     for n, row in enumerate(rows):
         column = columns[n]
-        if births[column] and _may_be_part(boxes[column], places[row]):
+        is_allowed = tracks[row].label == detections[column].label or model.class_weight < math.inf
+        if births[column] and is_allowed and _may_be_part(boxes[column], places[row]):
             distance = appearance.distance(tracks[row], means[row], embeddings[column])
             if appearance.similarity(distance, scene) > MIN_SIMILARITY:
                 gains[n] = ious[n]

@@ -153,6 +153,7 @@ def _step(
 
     births = lifecycle.births(free, boxes, detections, scene, model)
     if births.any():
+        recovery.match_overlapping(tracks, births, boxes, classes, scene)
         recovery.match_fast(tracks, births, detections, scene)
         if has_embeddings:
             recovery.match_resting(tracks, means, births, detections, boxes, embeddings, scene, model)
