@@ -44,7 +44,7 @@ def test_a_flickering_class_neither_splits_a_track_nor_changes_its_class(seed):
 
 
 def test_two_names_for_one_object_start_one_track():
-    both = lbt.Detections.of([box(300, 500, 180, 110), box(302, 500, 182, 110)], [0.95, 0.94], [2, 7])
+    both = lbt.Detections.of([box(300, 500, 180, 110), box(302, 500, 182, 110)], [0.99, 0.98], [2, 7])
     assert all_ids(track([both] * 10)) == {1}
     assert all_ids(track([both] * 10, tracker="lapse:class_vote=false")) == {1, 2}
 
@@ -99,7 +99,7 @@ def test_a_small_fast_ball_keeps_its_id_through_a_bounce_and_a_miss(size, speed)
     assert len(all_ids(track(frames, fps=25))) == 2
 
 
-def crowd(seed, count=14):
+def crowd(seed, count=40):
     random = np.random.default_rng(seed)
     return np.array([box(*random.uniform((500, 350), (1400, 750))) for _ in range(count)])
 

@@ -12,6 +12,7 @@ from lbt_plugins.trackers.lapse import perspective
 from lbt_plugins.trackers.lapse.motion import area_of
 from lbt_plugins.trackers.lapse.options import Model
 from lbt_plugins.trackers.lapse.state import (
+    ADVANCE,
     LOG_HEIGHT,
     LOG_WIDTH,
     PAIR,
@@ -35,7 +36,7 @@ LOST_TIME = 0.35
 PRIOR_MATCHES = 10
 """The share of matches that change class starts as if it were one in so many."""
 
-CameraMotion = tuple[float, float, float]
+CameraMotion = tuple[float, float, float, float]
 
 
 @compiled
@@ -51,12 +52,19 @@ def gates(tracks: Records[Track], scene: Scene) -> Array:
             radius = track.position[k] - scene.extent[k] / 2
             lever = radius if k == X else height
             variance = track.pp[k] + scene.base_noise[k] * area  # S
-            variance += scene.camera_variance[k] + scene.camera_variance[ZOOM] * radius**2
+            variance += scene.camera_variance[k] + zoom_variance(perspective.nearness(height, scene), scene) * radius**2
             variance += (scene.coupling[k] * lever) ** 2 * track.pp[LOG_HEIGHT]
             half_width = GATE_DEVIATIONS * math.sqrt(variance) + GATE_MARGIN * math.sqrt(area)
             rectangles[i, k] = track.position[k] - half_width
             rectangles[i, k + 2] = track.position[k] + half_width
     return rectangles
+
+
+@compiled
+def zoom_variance(nearness: float, scene: Scene) -> float:
+    """Of the log zoom that the camera gives an object."""
+    variance: float = scene.camera_variance[ZOOM] + scene.camera_variance[ADVANCE] * nearness**2
+    return variance
 
 
 @compiled
@@ -136,18 +144,20 @@ def _innovate(pair: Pair, track: Track, detection: Detection, area: float, heigh
     pair.zoom_effect[Y] = track.position[Y] - scene.extent[Y] / 2 - scene.coupling[Y] * gain * height
     pair.zoom_effect[LOG_WIDTH] = 1 - scene.coupling[LOG_WIDTH] * gain
     pair.zoom_effect[LOG_HEIGHT] = 1
+    pair.nearness = perspective.nearness(height, scene)
     return determinant
 
 
 @compiled
 def distances(pair: Pair, camera: CameraMotion) -> tuple[float, float]:
     """The squared Mahalanobis distances y' S^-1 y, of the centre and of the size, once the camera has moved."""
+    zoom = camera[ZOOM] + camera[ADVANCE] * pair.nearness
     centre = 0.0
     size = 0.0
     for k in range(2):
-        centre += (pair.innovation[k] - camera[k] - camera[ZOOM] * pair.zoom_effect[k]) ** 2 * pair.precision[k]
+        centre += (pair.innovation[k] - camera[k] - zoom * pair.zoom_effect[k]) ** 2 * pair.precision[k]
     for k in range(2, 4):
-        size += (pair.innovation[k] - camera[ZOOM] * pair.zoom_effect[k]) ** 2 * pair.precision[k]
+        size += (pair.innovation[k] - zoom * pair.zoom_effect[k]) ** 2 * pair.precision[k]
     return centre, size
 
 

@@ -1,4 +1,4 @@
-"""Camera motion, as a shift and a zoom that all boxes share. It is estimated from the boxes alone."""
+"""Camera motion, as a shift, a zoom and an advance that all boxes share. It is estimated from the boxes alone."""
 
 import math
 
@@ -6,10 +6,19 @@ import numpy as np
 
 from lbt_harness import Array
 from lbt_harness.kit.compiled import compiled
-from lbt_plugins.trackers.lapse.association import CameraMotion, distances, log_likelihood_ratios, student_cost
+from lbt_plugins.trackers.lapse import perspective
+from lbt_plugins.trackers.lapse.association import (
+    CameraMotion,
+    distances,
+    log_likelihood_ratios,
+    student_cost,
+    zoom_variance,
+)
 from lbt_plugins.trackers.lapse.motion import area_of
 from lbt_plugins.trackers.lapse.options import Model
 from lbt_plugins.trackers.lapse.state import (
+    ADVANCE,
+    LOG_HEIGHT,
     ZOOM,
     Pair,
     Records,
@@ -25,12 +34,16 @@ MIN_RELATIVE_VARIANCE = 0.5
 """A motion whose variance is a smaller share of the innovations' cannot change the matches, so none is tried."""
 PRIOR_DOF = 4.0
 """Degrees of freedom of the Student-t prior on the motion."""
-CAMERA_TIME = 0.3
-"""The time constant with which its velocity decays, in seconds."""
+RESPONSE_TIME = 0.3
+DECAY_TIMES = (0.3, 0.3, 0.3, 2.0)
+"""The time constants with which its velocity follows a motion, and decays. A vehicle keeps its speed."""
+SWEEPS = 20
+"""Of the Gauss-Seidel solution for the motion."""
+MAX_LOG_ZOOM = 1.0
 MAX_NIS = 9.0
 MIN_SCALE = 1e-3
 MAX_SCALE = 1e3
-STILL = (0.0, 0.0, 0.0)
+STILL = (0.0, 0.0, 0.0, 0.0)
 
 
 @compiled
@@ -43,25 +56,24 @@ def predict(tracks: Records[Track], scene: Scene, model: Model) -> None:
             total_area += area_of(track)
             count += 1
     shift_density = model.camera_shift**2 * total_area / max(count, 1)
-    densities = (shift_density, shift_density, model.camera_zoom**2)
+    densities = (shift_density, shift_density, model.camera_zoom**2, model.camera_advance**2)
 
-    velocity = scene.camera_velocity
-    for k in range(3):
-        velocity[k] *= math.exp(-scene.dt / CAMERA_TIME)
+    for k in range(4):
+        scene.camera_velocity[k] *= math.exp(-scene.dt / DECAY_TIMES[k])
         scene.camera_variance[k] = densities[k] * scene.camera_scale[k] * scene.dt
-    _move(tracks, (velocity[X] * scene.dt, velocity[Y] * scene.dt, velocity[ZOOM] * scene.dt), scene)
+    shift_x, shift_y, zoom, advance = scene.camera_velocity
+    _move(tracks, (shift_x * scene.dt, shift_y * scene.dt, zoom * scene.dt, advance * scene.dt), scene)
 
 
 @compiled
 def _move(tracks: Records[Track], camera: CameraMotion, scene: Scene) -> None:
-    zoom = math.exp(camera[ZOOM])
-    for k in range(2):
-        offset = camera[k] + scene.extent[k] / 2 * (1 - zoom)
-        for track in tracks:
-            track.position[k] = zoom * track.position[k] + offset
-            track.position[k + 2] += camera[ZOOM]
-            track.rest_box[k] = zoom * track.rest_box[k] + offset
-            track.rest_box[k + 2] = zoom * track.rest_box[k + 2] + offset
+    for track in tracks:
+        nearness = perspective.nearness(math.exp(track.position[LOG_HEIGHT]), scene)
+        log_zoom = min(max(camera[ZOOM] + camera[ADVANCE] * nearness, -MAX_LOG_ZOOM), MAX_LOG_ZOOM)
+        expansion = math.expm1(log_zoom)
+        for k in range(2):
+            track.position[k] += camera[k] + expansion * (track.position[k] - scene.extent[k] / 2)
+            track.position[k + 2] += log_zoom
 
 
 @compiled
@@ -70,9 +82,9 @@ def matters(pairs: Records[Pair], scene: Scene) -> bool:
     variance = scene.camera_variance
     relative_variance = 0.0
     for pair in pairs:
-        relative_variance += (variance[X] + variance[ZOOM] * pair.zoom_effect[X] ** 2) * pair.precision[X]
-        relative_variance += variance[Y] * pair.precision[Y]
-    return bool(variance[X] > 0) and relative_variance > MIN_RELATIVE_VARIANCE * len(pairs)
+        across = variance[X] + zoom_variance(pair.nearness, scene) * pair.zoom_effect[X] ** 2
+        relative_variance += across * pair.precision[X] + variance[Y] * pair.precision[Y]
+    return relative_variance > MIN_RELATIVE_VARIANCE * len(pairs)
 
 
 @compiled
@@ -84,7 +96,7 @@ def best_motion(pairs: Records[Pair], detection_count: int, scene: Scene, model:
         centre = 0.0  # y' (S + C)^-1 y, where C is the variance that the camera adds
         size = 0.0
         for k in range(4):
-            spread = 1 / pair.precision[k] + variance[ZOOM] * pair.zoom_effect[k] ** 2
+            spread = 1 / pair.precision[k] + zoom_variance(pair.nearness, scene) * pair.zoom_effect[k] ** 2
             if k < 2:
                 centre += pair.innovation[k] ** 2 / (spread + variance[k])
             else:
@@ -100,7 +112,7 @@ def best_motion(pairs: Records[Pair], detection_count: int, scene: Scene, model:
         promise[proposer] = -np.inf
         camera = _proposal(pairs[proposer], scene)
         distance = 0.0
-        for k in range(3):
+        for k in range(4):
             if variance[k] > 0:
                 distance += camera[k] ** 2 / variance[k]
         posterior = _total_ratio(pairs, camera, detection_count, model) - student_cost(distance, PRIOR_DOF)
@@ -112,17 +124,23 @@ def best_motion(pairs: Records[Pair], detection_count: int, scene: Scene, model:
 
 @compiled
 def _proposal(pair: Pair, scene: Scene) -> CameraMotion:
-    """The likeliest zoom if this pair is a match, and the shift that then brings its centres together."""
-    information = 1 / scene.camera_variance[ZOOM]
+    """The likeliest zoom and advance if this pair is a match, and the shift that then brings its centres together."""
+    variance = scene.camera_variance
+    information = 0.0
     evidence = 0.0
     for k in range(4):
         weight = pair.precision[k]
         if k < 2:
-            weight = 1 / (1 / weight + scene.camera_variance[k])
+            weight = 1 / (1 / weight + variance[k])
         information += weight * pair.zoom_effect[k] ** 2
         evidence += weight * pair.zoom_effect[k] * pair.innovation[k]
-    zoom = evidence / information
-    return pair.innovation[X] - zoom * pair.zoom_effect[X], pair.innovation[Y] - zoom * pair.zoom_effect[Y], zoom
+    weighted_innovation = evidence / (1 + information * zoom_variance(pair.nearness, scene))  # S^-1 y
+    zoom = variance[ZOOM] * weighted_innovation
+    advance = variance[ADVANCE] * pair.nearness * weighted_innovation
+    own_zoom = zoom + advance * pair.nearness
+    shift_x = pair.innovation[X] - own_zoom * pair.zoom_effect[X]
+    shift_y = pair.innovation[Y] - own_zoom * pair.zoom_effect[Y]
+    return shift_x, shift_y, zoom, advance
 
 
 @compiled
@@ -144,60 +162,56 @@ def _total_ratio(pairs: Records[Pair], camera: CameraMotion, detection_count: in
 @compiled
 def fit(
     tracks: Records[Track], pairs: Records[Pair], camera: CameraMotion, scene: Scene, model: Model
-) -> tuple[CameraMotion, CameraMotion]:
+) -> tuple[CameraMotion, Array]:
     """The motion that the matches measure, by least squares with its prior, and the NIS of each of its coordinates.
 
     A match counts for less the further it is from `camera`, the motion under which it was made.
     """
-    # The normal equations. The two shifts are tied to the zoom, but not to each other.
-    information = np.zeros(3)
-    evidence = np.zeros(3)
-    with_zoom = np.zeros(2)
+    information = np.zeros((4, 4))  # H' W H
+    evidence = np.zeros(4)  # H' W y
     for pair in pairs:
         if tracks[pair.track].detection != pair.detection:
             continue
         centre, size = distances(pair, camera)
+        centre_weight = model.dof / (model.dof + centre)
+        size_weight = model.dof / (model.dof + size) * model.size_weight
         for k in range(4):
-            if k < 2:
-                weight = pair.precision[k] * model.dof / (model.dof + centre)
-                information[k] += weight
-                evidence[k] += weight * pair.innovation[k]
-                with_zoom[k] += weight * pair.zoom_effect[k]
-            else:
-                weight = pair.precision[k] * model.dof / (model.dof + size) * model.size_weight
-            information[ZOOM] += weight * pair.zoom_effect[k] ** 2
-            evidence[ZOOM] += weight * pair.zoom_effect[k] * pair.innovation[k]
-    variance = scene.camera_variance
-    if information[X] == 0 or variance[X] == 0:
-        return STILL, (1.0, 1.0, 1.0)
+            weight = pair.precision[k] * (centre_weight if k < 2 else size_weight)
+            row = (
+                1.0 if k == X else 0.0,
+                1.0 if k == Y else 0.0,
+                pair.zoom_effect[k],
+                pair.zoom_effect[k] * pair.nearness,
+            )
+            for a in range(4):
+                evidence[a] += weight * row[a] * pair.innovation[k]
+                for b in range(4):
+                    information[a, b] += weight * row[a] * row[b]
 
-    for k in range(2):  # Eliminate the shifts.
-        share = with_zoom[k] / (information[k] + 1 / variance[k])
-        information[ZOOM] -= share * with_zoom[k]
-        evidence[ZOOM] -= share * evidence[k]
-    zoom, zoom_nis = _posterior(evidence[ZOOM], information[ZOOM], variance[ZOOM])
-    shift_x, x_nis = _posterior(evidence[X] - zoom * with_zoom[X], information[X], variance[X])
-    shift_y, y_nis = _posterior(evidence[Y] - zoom * with_zoom[Y], information[Y], variance[Y])
-    return (shift_x, shift_y, zoom), (x_nis, y_nis, zoom_nis)
-
-
-@compiled
-def _posterior(evidence: float, information: float, prior_variance: float) -> tuple[float, float]:
-    """K y and the NIS, for a measurement y = evidence / information whose noise R is 1 / information."""
-    if information <= 0:
-        return 0.0, 1.0
-    innovation = evidence / information
-    innovation_variance = prior_variance + 1 / information  # S = C + R
-    return innovation * prior_variance / innovation_variance, innovation**2 / innovation_variance
+    fitted = np.zeros(4)
+    nis = np.ones(4)
+    for _ in range(SWEEPS):
+        for a in range(4):
+            if information[a, a] <= 0:
+                continue
+            unexplained = evidence[a]
+            for b in range(4):
+                if b != a:
+                    unexplained -= information[a, b] * fitted[b]
+            innovation = unexplained / information[a, a]  # y, whose noise R is 1 / information
+            innovation_variance = scene.camera_variance[a] + 1 / information[a, a]  # S = C + R
+            fitted[a] = innovation * scene.camera_variance[a] / innovation_variance  # K y
+            nis[a] = innovation**2 / innovation_variance
+    return (fitted[X], fitted[Y], fitted[ZOOM], fitted[ADVANCE]), nis
 
 
 @compiled
-def correct(tracks: Records[Track], camera: CameraMotion, nis: CameraMotion, scene: Scene) -> None:
+def correct(tracks: Records[Track], camera: CameraMotion, nis: Array, scene: Scene) -> None:
     """Apply the fitted motion. Its variance is steered towards a NIS of 1, in smaller steps above 4 frames a second."""
     _move(tracks, camera, scene)
     step = math.sqrt(min(4 * scene.dt, 1.0))
-    for k in range(3):
-        scene.camera_velocity[k] += camera[k] / (scene.dt + CAMERA_TIME)
+    for k in range(4):
+        scene.camera_velocity[k] += camera[k] / (scene.dt + RESPONSE_TIME)
         scale = scene.camera_scale[k] * math.exp(step * (min(nis[k], MAX_NIS) - 1))
         scene.camera_scale[k] = min(max(scale, MIN_SCALE), MAX_SCALE)
 

@@ -75,8 +75,10 @@ class Constants(lbt.Options):
     """The mean sign of the product of successive innovations. It is not 0, since detectors' errors persist."""
     camera_shift: Annotated[float, _log(0.3, 3)] = Field(1.1, ge=0)
     """White noise in the camera's pan at the start of a scene, in sizes / s^0.5."""
-    camera_zoom: Annotated[float, _log(0.01, 0.1)] = Field(0.042, ge=0)
+    camera_zoom: Annotated[float, _log(0.01, 0.1)] = Field(0.03, ge=0)
     """Likewise, in the log of its zoom."""
+    camera_advance: Annotated[float, _log(0.04, 0.4)] = Field(0.15, ge=0)
+    """Likewise, in its forward motion, as the log zoom of an object that is a tenth as tall as the image is wide."""
 
     # The log-likelihood ratio of a match against a birth.
     birth_cost: Annotated[float, Search(3, 10)] = 7.7
@@ -134,8 +136,8 @@ class Model(Constants):
 
 _ZERO_WITHOUT: dict[Part, tuple[str, ...]] = {
     "learning": ("adaptation_gain", "track_gain"),
-    "camera": ("camera_shift", "camera_zoom"),
-    "zoom": ("camera_zoom",),
+    "camera": ("camera_shift", "camera_zoom", "camera_advance"),
+    "zoom": ("camera_zoom", "camera_advance"),
     "flow": ("flow_weight",),
     "perspective": ("perspective_weight",),
     "overlap": ("iou_weight",),

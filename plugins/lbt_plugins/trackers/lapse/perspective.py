@@ -30,6 +30,13 @@ Change = tuple[float, float, float]
 
 
 @compiled
+def nearness(height: float, scene: Scene) -> float:
+    """In inverse proportion to depth, for objects of one size. It is 1 at a tenth of the image's width."""
+    width: float = max(scene.extent[X], height)
+    return 10 * height / width
+
+
+@compiled
 def levers(track: Track, height: float, growth: float, scene: Scene) -> Change:
     """What a change in log height brings with it at a coupling of 1."""
     growth = min(max(growth, -MAX_GROWTH), MAX_GROWTH)

@@ -24,6 +24,8 @@ MAX_UNSEEN = 0.5
 MAX_SPEED = 1.5
 MAX_STEP = 0.1
 """A fast object is looked for within so many image widths a second, and so many a frame."""
+MAX_LOST_FAST = 0.15
+"""Seconds for which a fast object may have been missed."""
 LEAST_WIDTH = 1280.0
 """Where the image's width is unknown, it is taken to be at least this."""
 MAX_SIZE_CHANGE = 0.5
@@ -60,9 +62,10 @@ def match_fast(tracks: Array, births: Array, detections: Records[Detection], sce
     gates = np.zeros((len(tracks), 4))
     for i in range(len(tracks)):
         track: Track = tracks[i]
-        if track.detection >= 0 or track.misses:
+        if track.detection >= 0 or track.lost_for > MAX_LOST_FAST:
             continue
-        if track.detection_count == 1 or motion.excess_speed(track, motion.area_of(track)) > 0:
+        is_new = track.detection_count == 1 and track.misses == 0
+        if is_new or motion.excess_speed(track, motion.area_of(track)) > 0:
             for k in range(2):
                 gates[i, k] = track.position[k] - reach
                 gates[i, k + 2] = track.position[k] + reach

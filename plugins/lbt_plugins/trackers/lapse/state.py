@@ -15,15 +15,18 @@ from lbt_harness import Array
 from lbt_harness.kit.tracks import FIELDS
 
 X, Y, LOG_WIDTH, LOG_HEIGHT = range(4)
-ZOOM = 2
-"""Camera motion has three coordinates: a shift in x and in y, in pixels, and the log of a zoom about the centre."""
+ZOOM, ADVANCE = 2, 3
+"""Camera motion has four coordinates: a shift in x and in y, in pixels, a log zoom about the centre, and an advance.
+
+Advancing is a zoom in proportion to each object's nearness.
+"""
 MATCHES, OTHERS = range(2)
 BEST_SCORES = 16
 FLOW_SAMPLES = 512
 
 PerAxis = Annotated[Array, (2,)]
 PerCoordinate = Annotated[Array, (4,)]
-PerCameraAxis = Annotated[Array, (3,)]
+PerCameraAxis = Annotated[Array, (4,)]
 PerKindOfPair = Annotated[Array, (2,)]
 Record = TypeVar("Record", covariant=True)
 
@@ -160,6 +163,7 @@ class Pair:
     """The inverse of the innovation's variance."""
     zoom_effect: PerCoordinate
     """How much of the innovation a log zoom of 1 would explain."""
+    nearness: float
     ceiling: float
     """The log-likelihood ratio if the innovation were 0: all its terms that camera motion does not change."""
     distance: float
