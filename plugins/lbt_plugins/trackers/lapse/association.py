@@ -26,8 +26,8 @@ from lbt_plugins.trackers.lapse.state import (
     Y,
 )
 
-GATE_DEVIATIONS = 5.0
-GATE_MARGIN = 0.8
+GATE_DEVIATIONS = 4.0
+GATE_MARGIN = 0.5
 """A gate's half-width is so many standard deviations of the innovation, and so many sizes."""
 DETERMINANT_SCALE = 1e3
 """The log-determinant costs nothing where the determinant, in sizes, is the inverse of this."""

@@ -120,6 +120,8 @@ class Scene:
     samples: float
     """How many innovations those rest on."""
 
+    mean_area: float
+    """Of the tracks, in square pixels."""
     camera_velocity: PerCameraAxis
     camera_scale: PerCameraAxis
     """The factor on the variance of its motion."""

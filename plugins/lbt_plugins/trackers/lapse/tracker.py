@@ -20,6 +20,7 @@ from lbt_plugins.trackers.lapse import (
     motion,
     perspective,
     recovery,
+    registration,
     reporting,
 )
 from lbt_plugins.trackers.lapse.options import Model, Options, model_of
@@ -196,15 +197,15 @@ def _associate(
     if has_embeddings:
         appearance.add_evidence(pairs, tracks, means, detections, embeddings, scene, model)
 
-    moved = camera.STILL
+    moved = registration.STILL
     rounds = 1
-    if camera.matters(pairs, scene):
-        moved = camera.best_motion(pairs, len(boxes), scene, model)
+    if registration.matters(pairs, scene):
+        moved = registration.best_motion(pairs, len(boxes), scene, model)
         rounds = 2  # All the matches measure the motion better than the one pair that proposed it.
     for _ in range(rounds):
         free = open_frame(tracks, len(boxes))
         match(tracks, free, rows, columns, association.log_likelihood_ratios(pairs, moved, model), False)
-        moved, nis = camera.fit(tracks, pairs, moved, scene, model)
+        moved, nis = registration.fit(tracks, pairs, moved, scene, model)
     camera.correct(tracks, moved, nis, scene)
 
     if has_embeddings:

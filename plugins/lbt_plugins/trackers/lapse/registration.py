@@ -1,0 +1,182 @@
+"""Measuring the camera's motion since the last frame from the boxes alone: a search, and then a least-squares fit."""
+
+import math
+
+import numpy as np
+
+from lbt_harness import Array
+from lbt_harness.kit.compiled import compiled
+from lbt_plugins.trackers.lapse.association import (
+    CameraMotion,
+    distances,
+    log_likelihood_ratios,
+    student_cost,
+    zoom_variance,
+)
+from lbt_plugins.trackers.lapse.options import Model
+from lbt_plugins.trackers.lapse.state import (
+    ADVANCE,
+    ZOOM,
+    Pair,
+    Records,
+    Scene,
+    Track,
+    X,
+    Y,
+)
+
+HYPOTHESES = 24
+"""How many motions are tried in a frame."""
+MIN_RELATIVE_VARIANCE = 0.5
+MIN_DEVIATION = 0.15
+"""None is tried unless the motion's variance is so large a share of the innovations', and its deviation so many sizes.
+
+A smaller motion cannot change the matches.
+"""
+PRIOR_DOF = 4.0
+"""Degrees of freedom of the Student-t prior on the motion."""
+SWEEPS = 12
+"""Of the Gauss-Seidel solution of the normal equations."""
+STILL = (0.0, 0.0, 0.0, 0.0)
+
+
+@compiled
+def matters(pairs: Records[Pair], scene: Scene) -> bool:
+    """Whether the camera may have moved enough to change the matches."""
+    variance = scene.camera_variance
+    total_variance = 0.0
+    relative_variance = 0.0
+    for pair in pairs:
+        across = variance[X] + zoom_variance(pair.nearness, scene) * pair.zoom_effect[X] ** 2
+        total_variance += across + variance[Y]
+        relative_variance += across * pair.precision[X] + variance[Y] * pair.precision[Y]
+    is_large = total_variance > MIN_DEVIATION**2 * scene.mean_area * len(pairs)
+    return is_large and relative_variance > MIN_RELATIVE_VARIANCE * len(pairs)
+
+
+@compiled
+def best_motion(pairs: Records[Pair], detection_count: int, scene: Scene, model: Model) -> CameraMotion:
+    """The motion of greatest posterior. As in RANSAC, each of the most promising pairs proposes one."""
+    variance = scene.camera_variance
+    promise = np.empty(len(pairs))
+    for n, pair in enumerate(pairs):
+        centre = 0.0  # y' (S + C)^-1 y, where C is the variance that the camera adds
+        size = 0.0
+        for k in range(4):
+            spread = 1 / pair.precision[k] + zoom_variance(pair.nearness, scene) * pair.zoom_effect[k] ** 2
+            if k < 2:
+                centre += pair.innovation[k] ** 2 / (spread + variance[k])
+            else:
+                size += pair.innovation[k] ** 2 / spread
+        # The centre counts for less, since a large shift is what is looked for.
+        promise[n] = pair.ceiling - 2 * math.log(1 + centre / PRIOR_DOF)
+        promise[n] -= model.size_weight * student_cost(size, model.dof)
+
+    best = STILL
+    best_posterior = _total_ratio(pairs, STILL, detection_count, model)
+    for _ in range(min(HYPOTHESES, len(pairs))):
+        proposer = int(promise.argmax())
+        promise[proposer] = -np.inf
+        camera = _proposal(pairs[proposer], scene)
+        distance = 0.0
+        for k in range(4):
+            if variance[k] > 0:
+                distance += camera[k] ** 2 / variance[k]
+        posterior = _total_ratio(pairs, camera, detection_count, model) - student_cost(distance, PRIOR_DOF)
+        if posterior > best_posterior:
+            best = camera
+            best_posterior = posterior
+    return best
+
+
+@compiled
+def _proposal(pair: Pair, scene: Scene) -> CameraMotion:
+    """The likeliest zoom and advance if this pair is a match, and the shift that then brings its centres together."""
+    variance = scene.camera_variance
+    information = 0.0
+    evidence = 0.0
+    for k in range(4):
+        weight = pair.precision[k]
+        if k < 2:
+            weight = 1 / (1 / weight + variance[k])
+        information += weight * pair.zoom_effect[k] ** 2
+        evidence += weight * pair.zoom_effect[k] * pair.innovation[k]
+    weighted_innovation = evidence / (1 + information * zoom_variance(pair.nearness, scene))  # S^-1 y
+    zoom = variance[ZOOM] * weighted_innovation
+    advance = variance[ADVANCE] * pair.nearness * weighted_innovation
+    own_zoom = zoom + advance * pair.nearness
+    shift_x = pair.innovation[X] - own_zoom * pair.zoom_effect[X]
+    shift_y = pair.innovation[Y] - own_zoom * pair.zoom_effect[Y]
+    return shift_x, shift_y, zoom, advance
+
+
+@compiled
+def _total_ratio(pairs: Records[Pair], camera: CameraMotion, detection_count: int, model: Model) -> float:
+    """Quicker than an assignment: each track takes its best detection, and each detection keeps its best track."""
+    ratios = log_likelihood_ratios(pairs, camera, model)
+    kept = np.zeros(detection_count)
+    best = 0  # The current track's best pair so far.
+    for n, pair in enumerate(pairs):
+        if pair.track != pairs[best].track or ratios[n] > ratios[best]:
+            best = n
+        last_of_track = n + 1 == len(pairs) or pairs[n + 1].track != pair.track
+        if last_of_track:
+            detection = pairs[best].detection
+            kept[detection] = max(kept[detection], ratios[best])
+    return float(kept.sum())
+
+
+@compiled
+def fit(
+    tracks: Records[Track], pairs: Records[Pair], camera: CameraMotion, scene: Scene, model: Model
+) -> tuple[CameraMotion, Array]:
+    """The motion that the matches measure, by least squares with its prior, and the NIS of each of its coordinates."""
+    information, evidence = _normal_equations(tracks, pairs, camera, model)
+    fitted = np.zeros(4)
+    nis = np.ones(4)
+    for _ in range(SWEEPS):
+        for a in range(4):
+            if information[a, a] <= 0:
+                continue
+            unexplained = evidence[a]
+            for b in range(4):
+                if b != a:
+                    unexplained -= information[min(a, b), max(a, b)] * fitted[b]
+            noise = 1 / information[a, a]  # R
+            innovation = unexplained * noise  # y
+            precision = 1 / (scene.camera_variance[a] + noise)  # S^-1, with S = C + R
+            fitted[a] = scene.camera_variance[a] * precision * innovation  # K y
+            nis[a] = innovation**2 * precision
+    return (fitted[X], fitted[Y], fitted[ZOOM], fitted[ADVANCE]), nis
+
+
+@compiled
+def _normal_equations(
+    tracks: Records[Track], pairs: Records[Pair], camera: CameraMotion, model: Model
+) -> tuple[Array, Array]:
+    """The upper triangle of H' W H, and H' W y. A match counts for less the further it is from `camera`."""
+    information = np.zeros((4, 4))
+    evidence = np.zeros(4)
+    for pair in pairs:
+        if tracks[pair.track].detection != pair.detection:
+            continue
+        centre, size = distances(pair, camera)
+        centre_weight = model.dof / (model.dof + centre)
+        size_weight = model.dof / (model.dof + size) * model.size_weight
+        zoom_information = 0.0
+        zoom_evidence = 0.0
+        for k in range(4):
+            weight = pair.precision[k] * (centre_weight if k < 2 else size_weight)
+            zoom_information += weight * pair.zoom_effect[k] ** 2
+            zoom_evidence += weight * pair.zoom_effect[k] * pair.innovation[k]
+            if k < 2:
+                information[k, k] += weight
+                information[k, ZOOM] += weight * pair.zoom_effect[k]
+                information[k, ADVANCE] += weight * pair.zoom_effect[k] * pair.nearness
+                evidence[k] += weight * pair.innovation[k]
+        information[ZOOM, ZOOM] += zoom_information
+        information[ZOOM, ADVANCE] += zoom_information * pair.nearness
+        information[ADVANCE, ADVANCE] += zoom_information * pair.nearness**2
+        evidence[ZOOM] += zoom_evidence
+        evidence[ADVANCE] += zoom_evidence * pair.nearness
+    return information, evidence
