@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from lbt_harness.kit.compiled import compiled
-from lbt_plugins.trackers.lapse.motion import area_of
+from lbt_plugins.trackers.lapse.motion import unit_of
 from lbt_plugins.trackers.lapse.options import Model
 from lbt_plugins.trackers.lapse.state import (
     Detection,
@@ -41,11 +41,9 @@ def adapt(tracks: Records[Track], detections: Records[Detection], scene: Scene, 
         if track.hits < 2:
             continue
         detection = detections[track.detection]
-        area = area_of(track)
         for k in range(4):
-            unit = area if k < 2 else 1.0
             innovation = detection.position[k] - track.position[k]  # y = z - H x
-            nis = innovation**2 / (track.pp[k] + detection.noise[k] * unit)  # y^2 / S
+            nis = innovation**2 / (track.pp[k] + detection.noise[k] * unit_of(track, k))  # y^2 / S
             if k < 2:
                 _adapt_track(track, nis, scene, model)
             if track.hits >= MIN_HITS:

@@ -9,7 +9,7 @@ from lbt_harness.kit import votes
 from lbt_harness.kit.boxes import iou
 from lbt_harness.kit.compiled import compiled
 from lbt_plugins.trackers.lapse import perspective
-from lbt_plugins.trackers.lapse.motion import area_of
+from lbt_plugins.trackers.lapse.motion import unit_of
 from lbt_plugins.trackers.lapse.options import Model
 from lbt_plugins.trackers.lapse.state import (
     ADVANCE,
@@ -46,15 +46,13 @@ def gates(tracks: Records[Track], scene: Scene) -> Array:
     for i, track in enumerate(tracks):
         if track.dormant:
             continue
-        height = math.exp(track.position[LOG_HEIGHT])
-        area = height * math.exp(track.position[LOG_WIDTH])
         for k in range(2):
             radius = track.position[k] - scene.extent[k] / 2
-            lever = radius if k == X else height
-            variance = track.pp[k] + scene.base_noise[k] * area  # S
-            variance += scene.camera_variance[k] + zoom_variance(perspective.nearness(height, scene), scene) * radius**2
+            lever = radius if k == X else track.height
+            variance = track.pp[k] + scene.base_noise[k] * track.area  # S
+            variance += scene.camera_variance[k] + zoom_variance(perspective.nearness(track, scene), scene) * radius**2
             variance += (scene.coupling[k] * lever) ** 2 * track.pp[LOG_HEIGHT]
-            half_width = GATE_DEVIATIONS * math.sqrt(variance) + GATE_MARGIN * math.sqrt(area)
+            half_width = GATE_DEVIATIONS * math.sqrt(variance) + GATE_MARGIN * math.sqrt(track.area)
             rectangles[i, k] = track.position[k] - half_width
             rectangles[i, k + 2] = track.position[k] + half_width
     return rectangles
@@ -91,10 +89,8 @@ def compare(
     model: Model,
 ) -> Records[Pair]:
     """A `Pair` for each track in `rows` and detection in `columns`."""
-    areas = np.empty(len(tracks))
     track_terms = np.empty(len(tracks))
     for i, track in enumerate(tracks):
-        areas[i] = area_of(track)
         track_terms[i] = model.birth_cost - model.outside_cost * (1 - share_in_view(predicted, i, scene.image_size))
         if track.misses:
             track_terms[i] -= model.lost_weight * math.log1p(max(track.lost_for, 0.0) / LOST_TIME)
@@ -113,7 +109,7 @@ def compare(
         detection = detections[j]
         pair.track = i
         pair.detection = j
-        determinant = _innovate(pair, track, detection, areas[i], predicted[i, 3] - predicted[i, 1], scene)
+        determinant = _innovate(pair, track, detection, scene)
 
         pair.ceiling = track_terms[i] + detection_terms[j]
         pair.ceiling -= model.determinant_weight / 2 * math.log(determinant * DETERMINANT_SCALE)
@@ -124,27 +120,26 @@ def compare(
 
 
 @compiled
-def _innovate(pair: Pair, track: Track, detection: Detection, area: float, height: float, scene: Scene) -> float:
+def _innovate(pair: Pair, track: Track, detection: Detection, scene: Scene) -> float:
     """Fill in a pair's innovation, given its change in height. Returns the determinant of S, in sizes."""
-    determinant = 1 / area**2
+    determinant = 1 / track.area**2
     for k in range(4):
-        unit = area if k < 2 else 1.0
-        variance = track.pp[k] + detection.noise[k] * unit  # S = H P H' + R
+        variance = track.pp[k] + detection.noise[k] * unit_of(track, k)  # S = H P H' + R
         pair.innovation[k] = detection.position[k] - track.position[k]  # y = z - H x
         pair.precision[k] = 1 / variance
         determinant *= variance
 
     gain = track.pp[LOG_HEIGHT] * pair.precision[LOG_HEIGHT]
-    change = perspective.levers(track, height, gain * pair.innovation[LOG_HEIGHT], scene)
+    change = perspective.levers(track, gain * pair.innovation[LOG_HEIGHT], scene)
     for k in range(3):
         pair.innovation[k] -= scene.coupling[k] * change[k]
 
     # A zoom moves the prediction outwards and enlarges it. Perspective then explains that much less.
     pair.zoom_effect[X] = (track.position[X] - scene.extent[X] / 2) * (1 - scene.coupling[X] * gain)
-    pair.zoom_effect[Y] = track.position[Y] - scene.extent[Y] / 2 - scene.coupling[Y] * gain * height
+    pair.zoom_effect[Y] = track.position[Y] - scene.extent[Y] / 2 - scene.coupling[Y] * gain * track.height
     pair.zoom_effect[LOG_WIDTH] = 1 - scene.coupling[LOG_WIDTH] * gain
     pair.zoom_effect[LOG_HEIGHT] = 1
-    pair.nearness = perspective.nearness(height, scene)
+    pair.nearness = perspective.nearness(track, scene)
     return determinant
 
 

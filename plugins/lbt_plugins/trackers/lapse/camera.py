@@ -10,11 +10,9 @@ from lbt_plugins.trackers.lapse import perspective
 from lbt_plugins.trackers.lapse.association import (
     CameraMotion,
 )
-from lbt_plugins.trackers.lapse.motion import area_of
 from lbt_plugins.trackers.lapse.options import Model
 from lbt_plugins.trackers.lapse.state import (
     ADVANCE,
-    LOG_HEIGHT,
     ZOOM,
     Records,
     Scene,
@@ -37,7 +35,7 @@ def predict(tracks: Records[Track], scene: Scene, model: Model) -> None:
     count = 0
     for track in tracks:
         if not track.dormant:
-            total_area += area_of(track)
+            total_area += track.area
             count += 1
     scene.mean_area = total_area / max(count, 1)
     shift_density = model.camera_shift**2 * scene.mean_area
@@ -53,7 +51,7 @@ def predict(tracks: Records[Track], scene: Scene, model: Model) -> None:
 @compiled
 def _move(tracks: Records[Track], camera: CameraMotion, scene: Scene) -> None:
     for track in tracks:
-        nearness = perspective.nearness(math.exp(track.position[LOG_HEIGHT]), scene)
+        nearness = perspective.nearness(track, scene)
         log_zoom = min(max(camera[ZOOM] + camera[ADVANCE] * nearness, -MAX_LOG_ZOOM), MAX_LOG_ZOOM)
         expansion = math.expm1(log_zoom)
         for k in range(2):

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from lbt_harness.kit.compiled import compiled
-from lbt_plugins.trackers.lapse.motion import area_of
+from lbt_plugins.trackers.lapse.motion import unit_of
 from lbt_plugins.trackers.lapse.options import Model
 from lbt_plugins.trackers.lapse.state import (
     FLOW_SAMPLES,
@@ -34,7 +34,7 @@ def sample(track: Track, scene: Scene) -> None:
     """Add a matched track's velocity to the flow, if it has one and is due."""
     if track.hits > 1 and scene.now - track.flow_sampled >= SAMPLE_INTERVAL:
         row = scene.flow_count % FLOW_SAMPLES
-        size = math.sqrt(area_of(track))
+        size = math.sqrt(track.area)
         for k in range(2):
             scene.flow_centres[row, k] = track.position[k]
             scene.flow_velocities[row, k] = track.velocity[k] / size
@@ -46,14 +46,13 @@ def sample(track: Track, scene: Scene) -> None:
 @compiled
 def start_velocity(track: Track, scene: Scene, model: Model) -> None:
     """The velocity's mean and variance, by kernel regression on the flow with a prior of mean 0."""
-    area = area_of(track)
     total_weight = PRIOR_SAMPLES
     sums = np.zeros(4)
     squares = np.zeros(4)
     for row in range(min(scene.flow_count, FLOW_SAMPLES)):
         dx = scene.flow_centres[row, X] - track.position[X]
         dy = scene.flow_centres[row, Y] - track.position[Y]
-        weight = model.flow_weight / (1 + (dx**2 + dy**2) / (RADIUS**2 * area)) ** 3
+        weight = model.flow_weight / (1 + (dx**2 + dy**2) / (RADIUS**2 * track.area)) ** 3
         total_weight += weight
         for k in range(4):
             sums[k] += weight * scene.flow_velocities[row, k]
@@ -65,7 +64,7 @@ def start_velocity(track: Track, scene: Scene, model: Model) -> None:
     # Width has no prior speed of its own, since it follows the height.
     prior_speeds = (model.speed_x * factor, model.speed_y * factor**2, 0.0, model.speed_height * factor)
     for k in range(4):
-        unit = area if k < 2 else 1.0
+        unit = unit_of(track, k)
         prior_variance = prior_speeds[k] ** 2
         mean = sums[k] / total_weight
         variance = (squares[k] + PRIOR_SAMPLES * prior_variance) / total_weight - mean**2

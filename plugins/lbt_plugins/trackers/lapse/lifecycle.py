@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from lbt_harness import Array
-from lbt_harness.kit.boxes import overlaps
 from lbt_harness.kit.compiled import compiled
 from lbt_plugins.trackers.lapse import flow
-from lbt_plugins.trackers.lapse.motion import area_of
+from lbt_plugins.trackers.lapse.measurements import overlaps_of
+from lbt_plugins.trackers.lapse.motion import note_size, unit_of
 from lbt_plugins.trackers.lapse.options import Model
 from lbt_plugins.trackers.lapse.state import (
     Detection,
@@ -64,23 +64,15 @@ def is_at_rest(track: Track) -> bool:
 @compiled
 def births(free: Array, boxes: Array, detections: Records[Detection], scene: Scene, model: Model) -> Array:
     """The mask of the detections that may start a track. One that may be a duplicate needs a higher score."""
-    born = np.zeros(len(free), np.bool_)
-    candidates = np.empty(len(free), np.int64)
-    candidate_boxes = np.empty((len(free), 4))
-    count = 0
+    born = np.empty(len(free), np.bool_)
     for j, detection in enumerate(detections):
-        if free[j] and detection.score >= scene.birth_score:
-            born[j] = True
-            candidates[count] = j
-            for k in range(4):
-                candidate_boxes[count, k] = boxes[j, k]
-            count += 1
-    if count == 0:
+        born[j] = free[j] and detection.score >= scene.birth_score
+    if not born.any():
         return born
 
-    among_candidates, others, ious = overlaps(candidate_boxes[:count], boxes)
+    candidates, others, ious = overlaps_of(born, boxes)
     for n, other in enumerate(others):
-        j = candidates[among_candidates[n]]
+        j = candidates[n]
         if free[other] and detections[other].score <= detections[j].score:
             continue
         needed = min(scene.birth_score + model.birth_per_iou * ious[n], MAX_BIRTH_SCORE)
@@ -95,9 +87,9 @@ def start_filter(track: Track, detection: Detection, scene: Scene, model: Model)
     for k in range(4):
         track.position[k] = detection.position[k]  # x = z
         track.estimate[k] = detection.position[k]
-    area = area_of(track)
+    note_size(track)
     for k in range(4):
-        track.pp[k] = detection.noise[k] * area if k < 2 else detection.noise[k]  # pp = R
+        track.pp[k] = detection.noise[k] * unit_of(track, k)  # pp = R
     flow.start_velocity(track, scene, model)
 
 

@@ -90,8 +90,26 @@ def measure(
 def _occlusions(boxes: Array, scores: Array, scene: Scene) -> Array:
     """Each box's greatest IoU with another that is confident."""
     occlusions = np.zeros(len(boxes))
-    rows, columns, ious = overlaps(boxes, boxes)
-    for n, row in enumerate(rows):
-        if columns[n] != row and scores[columns[n]] > scene.birth_score:
-            occlusions[row] = max(occlusions[row], ious[n])
+    rows, columns, ious = overlaps_of(scores > scene.birth_score, boxes)
+    for n, column in enumerate(columns):
+        if rows[n] != column:
+            occlusions[column] = max(occlusions[column], ious[n])
     return occlusions
+
+
+@compiled
+def overlaps_of(chosen: Array, boxes: Array) -> tuple[Array, Array, Array]:
+    """As `overlaps(boxes, boxes)`, for the rows in the mask `chosen` alone."""
+    indices = np.empty(len(boxes), np.int64)
+    chosen_boxes = np.empty((len(boxes), 4))
+    count = 0
+    for j in range(len(boxes)):
+        if chosen[j]:
+            indices[count] = j
+            for k in range(4):
+                chosen_boxes[count, k] = boxes[j, k]
+            count += 1
+    rows, columns, ious = overlaps(chosen_boxes[:count], boxes)
+    for n, row in enumerate(rows):
+        rows[n] = indices[row]
+    return rows, columns, ious

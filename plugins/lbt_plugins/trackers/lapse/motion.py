@@ -38,15 +38,22 @@ def boxes_of(positions: Array) -> Array:
 
 
 @compiled
-def area_of(track: Track) -> float:
-    return math.exp(track.position[LOG_WIDTH] + track.position[LOG_HEIGHT])
+def unit_of(track: Track, k: int) -> float:
+    """Brings a variance of coordinate `k` from sizes to the filter's units."""
+    return track.area if k < 2 else 1.0
 
 
 @compiled
-def excess_speed(track: Track, area: float) -> float:
+def note_size(track: Track) -> None:
+    track.height = math.exp(track.position[LOG_HEIGHT])
+    track.area = track.height * math.exp(track.position[LOG_WIDTH])
+
+
+@compiled
+def excess_speed(track: Track) -> float:
     """How much faster than `FAST` it moves, in pixels a second."""
     speed = math.sqrt(track.velocity[X] ** 2 + track.velocity[Y] ** 2)
-    return max(speed - FAST * math.sqrt(area), 0.0)
+    return max(speed - FAST * math.sqrt(track.area), 0.0)
 
 
 @compiled
@@ -63,9 +70,8 @@ def predict(tracks: Array, scene: Scene, model: Model) -> None:
     for i in range(len(tracks)):
         track: Track = tracks[i]
         track.lost_for = scene.now - scene.dt - track.seen if track.misses else 0.0
-        area = area_of(track)
-        centre_unit = area * math.exp(track.log_process_scale)
-        manoeuvre = excess_speed(track, area) ** 2
+        centre_unit = track.area * math.exp(track.log_process_scale)
+        manoeuvre = excess_speed(track) ** 2
         for k in range(4):
             track.velocity[k] *= decay  # x = D x, with D = diag(1, decay)
             track.pv[k] *= decay  # P = D P D'
@@ -77,6 +83,8 @@ def predict(tracks: Array, scene: Scene, model: Model) -> None:
             acceleration_density[i, k] = acceleration_density[i, k] * centre_unit + manoeuvre
         perspective.follow(track, track.velocity[LOG_HEIGHT] * scene.dt, scene)
     kalman.drift(tracks, scene.dt, random_walk_density, acceleration_density)  # x = F x, P = F P F' + Q(q_w, q_a)
+    for track in tracks:
+        note_size(track)
 
 
 @compiled
@@ -87,9 +95,8 @@ def correct(tracks: Array, rows: Array, positions: Array, noises: Array) -> None
         if row < 0:
             continue
         track: Track = tracks[i]
-        area = area_of(track)
         for k in range(4):
-            noise = noises[row, k] * area if k < 2 else noises[row, k]  # R
+            noise = noises[row, k] * unit_of(track, k)  # R
             innovation = positions[row, k] - track.position[k]  # y = z - H x
             nis = innovation**2 / (track.pp[k] + noise)  # y^2 / S, with S = H P H' + R
             robust_noise[i, k] = noise * (1 + nis / OUTLIER_NIS)

@@ -10,7 +10,6 @@ from lbt_harness.kit.compiled import compiled
 from lbt_plugins.trackers.lapse.options import Model
 from lbt_plugins.trackers.lapse.state import (
     LOG_HEIGHT,
-    LOG_WIDTH,
     Detection,
     Records,
     Scene,
@@ -30,18 +29,18 @@ Change = tuple[float, float, float]
 
 
 @compiled
-def nearness(height: float, scene: Scene) -> float:
+def nearness(track: Track, scene: Scene) -> float:
     """In inverse proportion to depth, for objects of one size. It is 1 at a tenth of the image's width."""
-    width: float = max(scene.extent[X], height)
-    return 10 * height / width
+    width: float = max(scene.extent[X], track.height)
+    return 10 * track.height / width
 
 
 @compiled
-def levers(track: Track, height: float, growth: float, scene: Scene) -> Change:
+def levers(track: Track, growth: float, scene: Scene) -> Change:
     """What a change in log height brings with it at a coupling of 1."""
     growth = min(max(growth, -MAX_GROWTH), MAX_GROWTH)
     expansion = math.expm1(growth)
-    return (track.position[X] - scene.extent[X] / 2) * expansion, height * expansion, growth
+    return (track.position[X] - scene.extent[X] / 2) * expansion, track.height * expansion, growth
 
 
 @compiled
@@ -55,7 +54,7 @@ def expected_growth(track: Track, detection: Detection) -> float:
 @compiled
 def follow(track: Track, growth: float, scene: Scene) -> None:
     """Move a track's other coordinates as its log height changes by `growth`."""
-    change = levers(track, math.exp(track.position[LOG_HEIGHT]), growth, scene)
+    change = levers(track, growth, scene)
     for k in range(3):
         track.position[k] += scene.coupling[k] * change[k]
 
@@ -67,15 +66,13 @@ def correct(tracks: Records[Track], detections: Records[Detection], scene: Scene
         if track.detection < 0:
             continue
         detection = detections[track.detection]
-        height = math.exp(track.position[LOG_HEIGHT])
-        area = height * math.exp(track.position[LOG_WIDTH])
-        change = levers(track, height, expected_growth(track, detection), scene)
+        change = levers(track, expected_growth(track, detection), scene)
         for k in range(3):
             innovation = detection.position[k] - track.position[k]
             explained = scene.coupling[k] * change[k]
             track.position[k] += explained
             if track.hits > 1:
-                unit = area if k < 2 else 1.0
+                unit = track.area if k < 2 else 1.0
                 outlier_variance = ((innovation - explained) ** 2 + explained**2) / OUTLIER_DEVIATIONS**2
                 weight = min(scene.dt, 1.0) / (track.pp[k] + detection.noise[k] * unit + outlier_variance)
                 scene.coupling_products[k] += weight * change[k] * innovation

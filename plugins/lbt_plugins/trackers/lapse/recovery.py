@@ -65,7 +65,7 @@ def match_fast(tracks: Array, births: Array, detections: Records[Detection], sce
         if track.detection >= 0 or track.lost_for > MAX_LOST_FAST:
             continue
         is_new = track.detection_count == 1 and track.misses == 0
-        if is_new or motion.excess_speed(track, motion.area_of(track)) > 0:
+        if is_new or motion.excess_speed(track) > 0:
             for k in range(2):
                 gates[i, k] = track.position[k] - reach
                 gates[i, k + 2] = track.position[k] + reach

@@ -28,7 +28,7 @@ from lbt_plugins.trackers.lapse.state import (
 HYPOTHESES = 24
 """How many motions are tried in a frame."""
 MIN_RELATIVE_VARIANCE = 0.5
-MIN_DEVIATION = 0.15
+MIN_DEVIATION = 0.1
 """None is tried unless the motion's variance is so large a share of the innovations', and its deviation so many sizes.
 
 A smaller motion cannot change the matches.
@@ -132,21 +132,25 @@ def fit(
 ) -> tuple[CameraMotion, Array]:
     """The motion that the matches measure, by least squares with its prior, and the NIS of each of its coordinates."""
     information, evidence = _normal_equations(tracks, pairs, camera, model)
+    noise = np.empty(4)  # R
+    precision = np.empty(4)  # S^-1, with S = C + R
+    for a in range(4):
+        if information[a, a] <= 0:
+            return STILL, np.ones(4)
+        noise[a] = 1 / information[a, a]
+        precision[a] = 1 / (scene.camera_variance[a] + noise[a])
+
     fitted = np.zeros(4)
-    nis = np.ones(4)
+    nis = np.empty(4)
     for _ in range(SWEEPS):
         for a in range(4):
-            if information[a, a] <= 0:
-                continue
             unexplained = evidence[a]
             for b in range(4):
                 if b != a:
                     unexplained -= information[min(a, b), max(a, b)] * fitted[b]
-            noise = 1 / information[a, a]  # R
-            innovation = unexplained * noise  # y
-            precision = 1 / (scene.camera_variance[a] + noise)  # S^-1, with S = C + R
-            fitted[a] = scene.camera_variance[a] * precision * innovation  # K y
-            nis[a] = innovation**2 * precision
+            innovation = unexplained * noise[a]  # y
+            fitted[a] = scene.camera_variance[a] * precision[a] * innovation  # K y
+            nis[a] = innovation**2 * precision[a]
     return (fitted[X], fitted[Y], fitted[ZOOM], fitted[ADVANCE]), nis
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from lbt_harness import Array
 from lbt_harness.kit.compiled import compiled
 from lbt_plugins.trackers.lapse.association import share_in_view
-from lbt_plugins.trackers.lapse.motion import area_of, boxes_of
+from lbt_plugins.trackers.lapse.motion import boxes_of
 from lbt_plugins.trackers.lapse.options import Model
 from lbt_plugins.trackers.lapse.state import Detection, Records, Scene, Track
 
@@ -34,11 +34,10 @@ def estimate(tracks: Records[Track], detections: Records[Detection], scene: Scen
                 track.estimate[k] = track.position[k]
             continue
         detection = detections[track.detection]
-        area = area_of(track)
         deviation = model.box_noise * (1 + LOW_SCORE_NOISE * (1 - detection.score))
         for k in range(4):
             if k < 2:
-                noise = min(scene.base_noise[k], deviation**2) * area
+                noise = min(scene.base_noise[k], deviation**2) * track.area
             else:
                 noise = min(scene.base_noise[k], (SIZE_NOISE * deviation) ** 2)
             innovation = detection.position[k] - track.position[k]  # y = z - H x

@@ -69,6 +69,9 @@ class Track:
     seen: float
     confirmed: bool
 
+    height: float
+    area: float
+    """Of its box in pixels, as predicted for this frame or as detected at its birth."""
     estimate: PerCoordinate
     """The position that is reported."""
     last_innovation: PerCoordinate

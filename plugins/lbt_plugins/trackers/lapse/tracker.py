@@ -70,7 +70,9 @@ class Lapse(TableTracker):
         self.followed = False
 
         embeddings = self._embeddings(detections)
-        visibility = np.ascontiguousarray(detections.cues.get("visibility", _NO_VISIBILITY), np.float64)
+        visibility = _NO_VISIBILITY
+        if "visibility" in detections.cues:
+            visibility = np.ascontiguousarray(detections.cues["visibility"], np.float64)
         self.tracks, self.means, reported = _step(
             self.tracks,
             self.means,
