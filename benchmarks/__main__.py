@@ -15,6 +15,7 @@ import classes
 import detectors
 import footage
 import gpu
+import lapse
 import outputs
 import pages
 import parts
@@ -28,7 +29,9 @@ OTHERS = [
     footage.speedup,
     pages.inspection,
     accuracy.rates,
-    accuracy.lapse,
+    lapse.lapse_held_out,
+    lapse.lapse_colour,
+    lapse.lapse_parts,
     accuracy.strong,
     accuracy.between,
     accuracy.extended,

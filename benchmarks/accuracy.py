@@ -36,26 +36,6 @@ def rates(data: Path, scratch: Path) -> Rows:
             }
 
 
-def lapse(data: Path, scratch: Path) -> Rows:
-    """HOTA at 1 fps, a mean over five phases / at the full rate. Then the change without each part."""
-    whole: dict[str, list[float]] = {}
-    for part in ("", "learning", "camera", "flow", "perspective", "overlap", "scores", "coasting"):
-        row = {"Without": part or "nothing"}
-        tracker = f"lapse:without={part}" if part else "lapse"
-        for name, (folder, detector) in SETS.items():
-            samplings = [*({"fps": 1, "phase": phase} for phase in range(0, 20, 4)), {}]
-            hotas = [
-                lbt.run(data / folder, detector=detector, tracker=tracker, **each)["combined"]["HOTA"]
-                for each in samplings
-            ]
-            both = [mean(hotas[:-1]), hotas[-1]]
-            base = whole.setdefault(name, both)
-            row[name] = " / ".join(
-                f"{value - own:+.1f}" if part else f"{value:.1f}" for value, own in zip(both, base, strict=True)
-            )
-        yield row
-
-
 def between(data: Path, scratch: Path) -> Rows:
     """HOTA on `filmed` with its stored detections and bytetrack. Also draws docs/localizers.png."""
     from matplotlib.figure import Figure
@@ -81,11 +61,12 @@ def between(data: Path, scratch: Path) -> Rows:
 
 
 def strong(data: Path, scratch: Path) -> Rows:
-    """Mean HOTA of lapse on `strong`, which has YOLOX's detections, beside the two simplest controls."""
+    """Mean HOTA of lapse with `colour` on `strong`, which has YOLOX's detections, beside the two simplest controls."""
     periods = (3, 7, 15)
 
     def hota(**options: Any) -> str:
-        return f"{mean(each['HOTA'] for each in lbt.run(data / 'strong', **options)['sequences'].values()):.1f}"
+        result = lbt.run(data / "strong", embedder="colour", **options)
+        return f"{mean(each['HOTA'] for each in result['sequences'].values()):.1f}"
 
     plain = hota()
     for name in ("siamese", "coast"):
@@ -96,7 +77,7 @@ def strong(data: Path, scratch: Path) -> Rows:
 
 def _interpolated(folder: Path, d: int) -> float:
     """Track every (d+1)th frame, join each track's boxes with straight lines, and score every frame."""
-    result = lbt.run(folder, stride=d + 1)
+    result = lbt.run(folder, stride=d + 1, embedder="colour")
     hotas = []
     for name, table in result.tracks.items():
         frames = np.arange(result["config"]["sequences"][name]["length"])
@@ -112,9 +93,10 @@ def extended(data: Path, scratch: Path) -> Rows:
     """Mean HOTA on `filmed`, plain and with siamese. The last three are plugins/roboflow's."""
     adapter = Path(__file__).parents[1] / "plugins/roboflow/lbt_harness_roboflow.py"
     for tracker in ("lapse", "sort", "kiou", "deepsort", "ocsort", "botsort", "cbiou"):
-        yield {"Tracker": tracker} | {
-            f"d={d}": _filmed(data, {}, tracker=tracker, lbt=d, plugin=adapter)["Mean"] for d in (0, 3, 7)
-        }
+        options = {"tracker": tracker, "plugin": adapter}
+        if tracker == "lapse":  # At d=0 it would otherwise go without.
+            options["embedder"] = "colour"
+        yield {"Tracker": tracker} | {f"d={d}": _filmed(data, {}, lbt=d, **options)["Mean"] for d in (0, 3, 7)}
 
 
 def joint(data: Path, scratch: Path) -> Rows:

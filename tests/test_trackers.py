@@ -39,6 +39,10 @@ def ids(*arguments, **options):
 A, NOTHING = found(box(0)), found()
 
 
+def with_class_as_a_wall(name):
+    return f"{name}:class_vote=false"
+
+
 @pytest.mark.parametrize("name", TRACKERS)
 @settings(max_examples=15)
 @given(seed=st.integers(0, 2**31), fps=st.sampled_from([1, 7, 30]))
@@ -48,6 +52,7 @@ def test_invariants(name, seed, fps):
     for each in corners:
         seen = np.flatnonzero(rng.random(12) < rng.choice([0, 0.7, 1, 1]))
         frames.append(found(*(box(*each[k]) for k in seen), looks=seen, classes=seen % 2, score=rng.uniform(0.3, 1)))
+    name = with_class_as_a_wall(name)
     shown, class_of = play(name, frames, fps), {}
     for tracks, again, detections in zip(shown, play(name, frames, fps), frames, strict=True):
         assert len(set(tracks.ids)) == len(tracks) and (tracks.ids >= 1).all()
@@ -61,7 +66,7 @@ def test_invariants(name, seed, fps):
 
 @pytest.mark.parametrize("name", TRACKERS)
 def test_an_id_never_passes_to_another_class(name):
-    shown = play(name, [found(box(0), classes=[1])] * 5 + [found(box(0), classes=[2])] * 5)
+    shown = play(with_class_as_a_wall(name), [found(box(0), classes=[1])] * 5 + [found(box(0), classes=[2])] * 5)
     assert shown[4].classes.tolist() == [1]
     assert shown[4].ids[0] not in shown[-1].ids[shown[-1].classes == 2] and 2 in shown[-1].classes
 
@@ -149,9 +154,9 @@ def test_lapse_follows_uneven_time():
 
 
 def test_lapse_has_probation_in_seconds():
-    frames = [NOTHING, *[found(box(0), score=0.75)] * 12]
-    assert ids("lapse", frames, fps=1)[1] == [1]
-    assert ids("lapse", frames, fps=30)[1::11] == [[], [1]]
+    frames = [found(box(900)), *[NOTHING] * 2, *[found(box(0), score=0.66)] * 12]
+    assert ids("lapse", frames, fps=1)[3] == [2]
+    assert ids("lapse", frames, fps=60)[3::11] == [[], [2]]
 
 
 def test_lapse_finds_a_jolt_of_the_camera_from_the_boxes():

@@ -116,7 +116,7 @@ class Constants(lbt.Options):
 Part = Literal["learning", "camera", "zoom", "flow", "perspective", "overlap", "scores", "occlusion", "coasting"]
 
 
-class Options(Constants, ClassOptions):
+class LapseOptions(Constants, ClassOptions):
     birth: float | None = Field(None, gt=0, le=1)
     """The least score that starts a track. By default it follows the detector's own scores."""
     class_vote: bool | Literal["online"] = True
@@ -148,7 +148,7 @@ _ZERO_WITHOUT: dict[Part, tuple[str, ...]] = {
 MODEL = np.dtype([(name, np.float64) for name in Model.model_fields])
 
 
-def model_of(options: Options) -> Array:
+def model_of(options: LapseOptions) -> Array:
     """An array of one `Model` record, which is the quickest thing to pass to compiled code."""
     model = np.array([tuple(field.default for field in Model.model_fields.values())], MODEL)
     for name in Constants.model_fields:

@@ -35,8 +35,6 @@ A smaller motion cannot change the matches.
 """
 PRIOR_DOF = 4.0
 """Degrees of freedom of the Student-t prior on the motion."""
-SWEEPS = 12
-"""Of the Gauss-Seidel solution of the normal equations."""
 STILL = (0.0, 0.0, 0.0, 0.0)
 
 
@@ -132,33 +130,46 @@ def fit(
 ) -> tuple[CameraMotion, Array]:
     """The motion that the matches measure, by least squares with its prior, and the NIS of each of its coordinates."""
     information, evidence = _normal_equations(tracks, pairs, camera, model)
-    noise = np.empty(4)  # R
-    precision = np.empty(4)  # S^-1, with S = C + R
+    fitted = _posterior_mean(information, evidence, scene.camera_variance)
+    nis = np.ones(4)
     for a in range(4):
-        if information[a, a] <= 0:
-            return STILL, np.ones(4)
-        noise[a] = 1 / information[a, a]
-        precision[a] = 1 / (scene.camera_variance[a] + noise[a])
-
-    fitted = np.zeros(4)
-    nis = np.empty(4)
-    for _ in range(SWEEPS):
-        for a in range(4):
+        if information[a, a] > 0:
             unexplained = evidence[a]
             for b in range(4):
                 if b != a:
-                    unexplained -= information[min(a, b), max(a, b)] * fitted[b]
-            innovation = unexplained * noise[a]  # y
-            fitted[a] = scene.camera_variance[a] * precision[a] * innovation  # K y
-            nis[a] = innovation**2 * precision[a]
+                    unexplained -= information[a, b] * fitted[b]
+            noise = 1 / information[a, a]  # R
+            innovation = unexplained * noise  # y, given the other coordinates
+            nis[a] = innovation**2 / (scene.camera_variance[a] + noise)  # y^2 / (C + R)
     return (fitted[X], fitted[Y], fitted[ZOOM], fitted[ADVANCE]), nis
+
+
+@compiled
+def _posterior_mean(information: Array, evidence: Array, variance: Array) -> Array:
+    """Solves (I + C H' W H) x = C H' W y by Gauss-Jordan elimination. A prior variance C of 0 gives 0."""
+    matrix = np.eye(4)
+    solution = np.empty(4)
+    for a in range(4):
+        solution[a] = variance[a] * evidence[a]
+        for b in range(4):
+            matrix[a, b] += variance[a] * information[a, b]
+    for pivot in range(4):
+        for a in range(4):
+            if a != pivot:
+                factor = matrix[a, pivot] / matrix[pivot, pivot]
+                solution[a] -= factor * solution[pivot]
+                for b in range(4):
+                    matrix[a, b] -= factor * matrix[pivot, b]
+    for a in range(4):
+        solution[a] /= matrix[a, a]
+    return solution
 
 
 @compiled
 def _normal_equations(
     tracks: Records[Track], pairs: Records[Pair], camera: CameraMotion, model: Model
 ) -> tuple[Array, Array]:
-    """The upper triangle of H' W H, and H' W y. A match counts for less the further it is from `camera`."""
+    """H' W H and H' W y. A match counts for less the further it is from `camera`."""
     information = np.zeros((4, 4))
     evidence = np.zeros(4)
     for pair in pairs:
@@ -183,4 +194,7 @@ def _normal_equations(
         information[ADVANCE, ADVANCE] += zoom_information * pair.nearness**2
         evidence[ZOOM] += zoom_evidence
         evidence[ADVANCE] += zoom_evidence * pair.nearness
+    for a in range(4):
+        for b in range(a):
+            information[a, b] = information[b, a]
     return information, evidence

@@ -7,7 +7,7 @@ A state has four coordinates: centre x and centre y in pixels, log width and log
 """
 
 from collections.abc import Iterator
-from typing import Annotated, Protocol, TypeVar, get_args, get_origin, get_type_hints
+from typing import Annotated, Protocol, TypeVar, get_args, get_origin, get_type_hints, overload
 
 import numpy as np
 
@@ -35,7 +35,10 @@ class Records(Protocol[Record]):
     """An array of records."""
 
     def __len__(self) -> int: ...
+    @overload
     def __getitem__(self, row: int, /) -> Record: ...
+    @overload
+    def __getitem__(self, field: str, /) -> Array: ...
     def __iter__(self) -> Iterator[Record]: ...
 
 

@@ -23,7 +23,7 @@ from lbt_plugins.trackers.lapse import (
     registration,
     reporting,
 )
-from lbt_plugins.trackers.lapse.options import Model, Options, model_of
+from lbt_plugins.trackers.lapse.options import LapseOptions, Model, model_of
 from lbt_plugins.trackers.lapse.state import SCENE, TRACK, Detection, Records, Scene
 
 MIN_DT = 1e-4
@@ -35,7 +35,7 @@ _NO_VISIBILITY = np.empty(0)
 class Lapse(TableTracker):
     """Matches by likelihood over real elapsed time, and learns each scene's noise. For any frame rate."""
 
-    Options = Options
+    Options = LapseOptions
     uses = frozenset({"embedding", "visibility", "camera"})
     embedder = "colour"
     metric = "distance"
@@ -48,7 +48,7 @@ class Lapse(TableTracker):
         *("v_4LXTUim5anY_c002", "v_CW0mQbgYIF4_c004", "v_HdiyOtliFiw_c003"),
     )
 
-    def __init__(self, options: Options, context: lbt.Context) -> None:
+    def __init__(self, options: LapseOptions, context: lbt.Context) -> None:
         super().__init__(options, context)
         self.one_class_a_track = options.class_vote is True
         self.model = model_of(options)
