@@ -94,6 +94,8 @@ def renew(
     `ids[0]` is the last id given out. The newborns' filters are still to be started.
     """
     kept = keep.sum()
+    if kept == len(tracks) and not births.any():
+        return tracks, tracks[kept:]
     renewed = np.zeros(kept + births.sum(), tracks.dtype)
     row = 0
     for i in range(len(tracks)):

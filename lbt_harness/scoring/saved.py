@@ -110,7 +110,7 @@ class SavedSequence:
     def notes(self) -> list[str]:
         if self._is_whole:
             return []
-        return ["only the frames that the run tracked are scored, as its run.json gives them"]
+        return ["only the frames that the run tracked are scored"]
 
     def is_of(self, sequence: Sequence, options: ScoreOptions) -> bool:
         """Whether its frames are those of `sequence`. They are not if the run was made on a cut copy."""

@@ -28,19 +28,20 @@ from lbt_plugins.trackers.lapse.state import (
 HYPOTHESES = 24
 """How many motions are tried in a frame."""
 MIN_RELATIVE_VARIANCE = 0.5
-MIN_DEVIATION = 0.1
-"""None is tried unless the motion's variance is so large a share of the innovations', and its deviation so many sizes.
-
-A smaller motion cannot change the matches.
-"""
+"""A motion whose variance is a smaller share of the innovations' cannot change the matches, so none is tried."""
+LARGE_DEVIATION = 0.1
+"""In sizes. A motion that is expected to be smaller is looked for only if the matches of a still camera are poor."""
+GOOD_DISTANCE = 12.0
+MIN_GOOD_SHARE = 0.87
+"""They are poor if less than this share of the tracks has a match within that squared Mahalanobis distance."""
 PRIOR_DOF = 4.0
 """Degrees of freedom of the Student-t prior on the motion."""
 STILL = (0.0, 0.0, 0.0, 0.0)
 
 
 @compiled
-def matters(pairs: Records[Pair], scene: Scene) -> bool:
-    """Whether the camera may have moved enough to change the matches."""
+def is_worth_a_search(tracks: Records[Track], pairs: Records[Pair], scene: Scene) -> bool:
+    """After matching as if the camera were still: whether it may have moved enough to change the matches."""
     variance = scene.camera_variance
     total_variance = 0.0
     relative_variance = 0.0
@@ -48,8 +49,21 @@ def matters(pairs: Records[Pair], scene: Scene) -> bool:
         across = variance[X] + zoom_variance(pair.nearness, scene) * pair.zoom_effect[X] ** 2
         total_variance += across + variance[Y]
         relative_variance += across * pair.precision[X] + variance[Y] * pair.precision[Y]
-    is_large = total_variance > MIN_DEVIATION**2 * scene.mean_area * len(pairs)
-    return is_large and relative_variance > MIN_RELATIVE_VARIANCE * len(pairs)
+    if relative_variance <= MIN_RELATIVE_VARIANCE * len(pairs):
+        return False
+    if total_variance > LARGE_DEVIATION**2 * scene.mean_area * len(pairs):
+        return True
+
+    active = 0
+    for track in tracks:
+        if track.misses == 0:
+            active += 1
+    good = 0
+    for pair in pairs:
+        track = tracks[pair.track]
+        if track.misses == 0 and track.detection == pair.detection and distances(pair, STILL)[0] < GOOD_DISTANCE:
+            good += 1
+    return good < MIN_GOOD_SHARE * active
 
 
 @compiled

@@ -23,8 +23,9 @@ from lbt_plugins.trackers.lapse import (
     registration,
     reporting,
 )
+from lbt_plugins.trackers.lapse.association import CameraMotion
 from lbt_plugins.trackers.lapse.options import LapseOptions, Model, model_of
-from lbt_plugins.trackers.lapse.state import SCENE, TRACK, Detection, Records, Scene
+from lbt_plugins.trackers.lapse.state import SCENE, TRACK, Detection, Pair, Records, Scene
 
 MIN_DT = 1e-4
 MAX_DT = 60.0
@@ -200,16 +201,26 @@ def _associate(
         appearance.add_evidence(pairs, tracks, means, detections, embeddings, scene, model)
 
     moved = registration.STILL
-    rounds = 1
-    if registration.matters(pairs, scene):
+    free = _assign(tracks, len(boxes), pairs, rows, columns, moved, model)
+    if registration.is_worth_a_search(tracks, pairs, scene):
         moved = registration.best_motion(pairs, len(boxes), scene, model)
-        rounds = 2  # All the matches measure the motion better than the one pair that proposed it.
-    for _ in range(rounds):
-        free = open_frame(tracks, len(boxes))
-        match(tracks, free, rows, columns, association.log_likelihood_ratios(pairs, moved, model), False)
-        moved, nis = registration.fit(tracks, pairs, moved, scene, model)
+        _assign(tracks, len(boxes), pairs, rows, columns, moved, model)
+        # All the matches measure the motion better than the one pair that proposed it.
+        moved, _ = registration.fit(tracks, pairs, moved, scene, model)
+        free = _assign(tracks, len(boxes), pairs, rows, columns, moved, model)
+    moved, nis = registration.fit(tracks, pairs, moved, scene, model)
     camera.correct(tracks, moved, nis, scene)
 
     if has_embeddings:
         appearance.calibrate(tracks, pairs, scene)
+    return free
+
+
+@compiled
+def _assign(
+    tracks: Array, count: int, pairs: Records[Pair], rows: Array, columns: Array, moved: CameraMotion, model: Model
+) -> Array:
+    """Match the tracks anew with `count` detections, under a motion of the camera. Returns the mask of those left."""
+    free = open_frame(tracks, count)
+    match(tracks, free, rows, columns, association.log_likelihood_ratios(pairs, moved, model), False)
     return free
