@@ -41,16 +41,18 @@ def lapse_held_out(data: Path, scratch: Path) -> Rows:
 
 
 def lapse_colour(data: Path, scratch: Path) -> Rows:
-    """HOTA at 1 fps on boxes alone / with `colour`, as a mean over three phases."""
+    """HOTA on boxes alone and with `colour`: at 1 fps as a mean over three phases, and at the full rate."""
     for folder, detector, phases in (("strong", "public", (0, 8, 16)), ("filmed", "truth", (0, 3, 6))):
         figures = {}
-        for embedder in ("none", "colour"):
-            runs = [lbt.run(data / folder, detector=detector, fps=1, phase=each, embedder=embedder) for each in phases]
-            hotas = {name: mean(run["sequences"][name]["HOTA"] for run in runs) for name in runs[0]["sequences"]}
-            figures[embedder] = hotas | {"mean": mean(hotas.values())}
-        for name in figures["none"]:
+        for rate, samplings in (("1 fps", [{"fps": 1, "phase": each} for each in phases]), ("Full rate", [{}])):
+            for embedder in ("none", "colour"):
+                runs = [lbt.run(data / folder, detector=detector, embedder=embedder, **each) for each in samplings]
+                names = runs[0]["sequences"]
+                hotas = {name: mean(run["sequences"][name]["HOTA"] for run in runs) for name in names}
+                figures[f"{rate}, {embedder}"] = hotas | {"mean": mean(hotas.values())}
+        for name in (*names, "mean"):
             row = {"Data": f"{folder}, {detector}", "Sequence": name}
-            yield row | {embedder: f"{hotas[name]:.1f}" for embedder, hotas in figures.items()}
+            yield row | {column: f"{hotas[name]:.1f}" for column, hotas in figures.items()}
 
 
 def lapse_parts(data: Path, scratch: Path) -> Rows:

@@ -15,7 +15,7 @@ YOLOX = "public:file=yolox.txt"
 ADAPTER = Path(__file__).parents[1] / "plugins/roboflow/lbt_harness_roboflow.py"
 
 TRACKERS = ("lapse", "sort", "bytetrack", "ocsort", "botsort")
-TRIALS = int(os.environ.get("TUNING_TRIALS", 50))
+TRIALS = int(os.environ.get("TUNING_TRIALS", 30))
 DETECTORS = {"MOT17": YOLOX, "DanceTrack": "public"}
 RATES = {"MOT17": (30, 5, 1), "DanceTrack": (5, 1)}
 PHASES_AT_1_FPS = 3

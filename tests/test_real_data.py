@@ -61,8 +61,10 @@ def test_scores_equal_those_that_another_team_got_from_trackeval(data):
         ("lapse", "MOT20", YOLOX, None, {"HOTA": 76.5}),
         ("lapse", "MOT17", YOLOX, 1, {"HOTA": 69}),
         ("lapse", "MOT17", YOLOX, None, {"HOTA": 71.5}),
-        ("lapse", "DanceTrack", "public", 1, {"HOTA": 40}),
-        ("lapse", "DanceTrack", "public", None, {"HOTA": 59.5}),
+        ("lapse", "DanceTrack", "public", 1, {"HOTA": 48}),
+        ("lapse", "DanceTrack", "public", None, {"HOTA": 64.5}),
+        ("lapse", "SportsMOT", "truth", 5, {"HOTA": 83, "DetA": 97}),
+        ("lapse", "KITTI", "public", 1, {"HOTA": 74.5}),
     ],
 )
 def test_accuracy(data, tracker, folder, detector, fps, least):
@@ -77,6 +79,11 @@ def test_lapse_leads_on_vehicles(data, fps, margin):
         for name in ("lapse", "sort", "kiou", "bytetrack")
     )
     assert ours >= max(others) + margin
+
+
+def test_colour_helps_lapse_at_one_frame_a_second(data):
+    with_colour, without = (mean(hotas(data, detector="truth", fps=1, embedder=name)) for name in ("colour", "none"))
+    assert with_colour >= max(without + 2, 93)
 
 
 def test_lbt_keeps_bytetracks_accuracy(data):

@@ -34,7 +34,7 @@ FAIR_SEPARATION = 6.0
 NEUTRAL = 0.75
 """The similarity that speaks neither for a match nor against it."""
 MEMORY_TIME = 1.5
-"""The time constant of a track's mean embedding at 1 frame a second. It is shorter at higher rates."""
+"""The time constant of a track's mean embedding, in seconds. A gap counts as one second at most."""
 
 
 @compiled
@@ -80,6 +80,7 @@ def add_evidence(
     variance = (scene.distance_variance[MATCHES] + scene.distance_variance[OTHERS]) / 2 + MIN_VARIANCE
     separation = _gap(scene) ** 2 / variance
     weight = model.appearance_weight * min(separation / FAIR_SEPARATION, 2.0)
+    weight *= 1 - scene.continuity  # At a high rate, a change of looks is mostly an occluder or the light.
     for pair in pairs:
         track = tracks[pair.track]
         pair.distance = math.nan
@@ -88,10 +89,8 @@ def add_evidence(
         pair.distance = distance(track, means[pair.track], embeddings[pair.detection])
         likeness = similarity(pair.distance, scene) - NEUTRAL
         if not math.isnan(likeness):
-            # From one frame to the next at a high rate, a change of looks is an occluder or the light.
-            discontinuity = 1 - math.exp(-(track.lost_for + scene.dt) / model.continuity_time)
             visibility = math.sqrt(detections[pair.detection].visibility)
-            pair.ceiling += weight * discontinuity * visibility * min(max(likeness, -2.0), 1.0)
+            pair.ceiling += weight * visibility * min(max(likeness, -2.0), 1.0)
 
 
 @compiled
@@ -130,9 +129,9 @@ def remember(
     for i, track in enumerate(tracks):
         if track.detection < 0 or detections[track.detection].visibility <= 0:
             continue
-        novelty = math.sqrt(min(track.lost_for + scene.dt, 1.0))  # Frames that are close together say less.
-        weight = novelty * detections[track.detection].visibility
-        track.appearance_weight = track.appearance_weight * math.exp(-novelty / MEMORY_TIME) + weight
+        elapsed = min(track.lost_for + scene.dt, 1.0)
+        weight = elapsed * detections[track.detection].visibility
+        track.appearance_weight = track.appearance_weight * math.exp(-elapsed / MEMORY_TIME) + weight
         squares = 0.0
         for k in range(means.shape[1]):
             renewed[i, k] += weight / track.appearance_weight * (embeddings[track.detection, k] - renewed[i, k])
