@@ -197,7 +197,7 @@ def test_the_cache_gives_back_every_part_of_an_observation():
 @pytest.mark.parametrize("name", TRACKERS)
 def test_every_built_in_says_which_detection_each_track_took(name):
     """The first row is too weak for most, the rest are not in order of score, and two boxes are the same."""
-    tracker = build("tracker", name)
+    tracker = build("tracker", f"{name}:class_vote=false")  # With a vote, lapse takes those two for one object.
     boxes = np.array([(500, 0, 530, 60), (0, 0, 30, 60), (100, 0, 130, 60), (100, 0, 130, 60)], float)
     for index in range(3):
         cues = {"embedding": np.eye(4), "displacement": np.zeros((4, 2))}

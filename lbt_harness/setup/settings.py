@@ -125,6 +125,8 @@ class Recipe:
         self, supplied: frozenset[str], sequence: Sequence | None, is_decoded: bool
     ) -> Choice[Embedder] | None:
         """The preferred one, if images are decoded anyway and its cues have no other source."""
+        if sequence and not sequence.has_images:
+            return None
         preferred = self.preferred_embedder(sequence)
         embedders = self.useful_embedders(sequence)
         if not preferred or not (is_decoded or self._needs_images(embedders, sequence)):
