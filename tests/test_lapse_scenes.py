@@ -143,9 +143,9 @@ def test_exact_boxes_are_reported_as_they_are_and_noisy_ones_are_smoothed():
 RED, BLUE, GREY = (40, 40, 200), (200, 60, 40), (150, 150, 150)
 
 
-def parked(second_colour, embedder=None, hidden_seconds=8, fps=10):
+def parked(second_colour, hidden_seconds=8, fps=10, **options):
     """A lorry covers a parked car from the left, waits, and drives on. Returns the car's first id and its last."""
-    stream = lbt.Stream(detector=lambda image: found, fps=fps, embedder=[embedder] if embedder else [])
+    stream = lbt.Stream(detector=lambda image: found, fps=fps, **options)
     fronts = [0] * 2 * fps + list(range(140, 330, 15)) + [330] * hidden_seconds * fps + list(range(330, 640, 15))
     ids = []
     for k, front in enumerate(fronts):
@@ -162,8 +162,9 @@ def parked(second_colour, embedder=None, hidden_seconds=8, fps=10):
     return ids[0], ids[-1]
 
 
-def test_a_parked_car_that_was_hidden_for_long_gets_its_id_back():
-    assert parked(RED) == (1, 1)
+@pytest.mark.parametrize("options", [{}, {"lbt": 4, "localizer": "coast"}])
+def test_a_parked_car_that_was_hidden_for_long_gets_its_id_back(options):
+    assert parked(RED, **options) == (1, 1)
 
 
 def test_another_car_in_its_place_does_not():

@@ -134,13 +134,15 @@ def match_resting(
 @compiled
 def note_places(tracks: Records[Track], scene: Scene) -> None:
     """After the update. A box that shrinks within its place is being hidden, so the place is kept."""
+    elapsed = scene.now - scene.places_noted
+    scene.places_noted = scene.now
     for track in tracks:
         if track.detection < 0:
             continue
         common = _common_area(track.box, track.rest_box)
         area = _common_area(track.box, track.box)
         if common >= STILL_IOU * (area + _common_area(track.rest_box, track.rest_box) - common):
-            track.rest_time += scene.dt
+            track.rest_time += elapsed
         elif common < MIN_SHARE_INSIDE * area:
             track.rest_time = 0.0
             for k in range(4):

@@ -104,6 +104,8 @@ class Scene:
 
     now: float
     dt: float
+    places_noted: float
+    """When the tracks' places were last noted. Under LBT that is several frames ago."""
     continuity: float
     """Near 1 at a high frame rate, and near 0 at a low one."""
     image_size: PerAxis
