@@ -183,7 +183,7 @@ def test_the_page_names_only_fields_that_exist():
 
 
 def test_the_fit_holds_out_what_lapse_says_it_was_not_fitted_on_and_its_ranges_hold_the_defaults():
-    fit = tomllib.loads((ROOT / "studies/lapse-fit.toml").read_text(encoding="utf-8"))
+    fit = tomllib.loads((ROOT / "studies/tuning/lapse.toml").read_text(encoding="utf-8"))
     assert not set(fit["hold-out"]) & set(Lapse.fitted_on)
     for text in fit["search"]:
         name, low, high = re.split("[=:]", text)

@@ -1,4 +1,4 @@
-"""The options of `lapse`. The defaults are what `tune` finds with studies/lapse-fit.toml.
+"""The options of `lapse`. The defaults are what `tune` finds with studies/tuning/lapse.toml.
 
 Lengths are in *sizes*: an object's size is the root of its box's area. Width and height are logarithms, so their errors
 are relative and have no unit. Time is in seconds, and log-likelihood ratios are in nats.
