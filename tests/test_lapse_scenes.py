@@ -173,3 +173,32 @@ def test_another_car_in_its_place_does_not():
 
 def test_nor_does_the_same_car_without_appearance():
     assert parked(RED, embedder="none")[1] != 1
+
+
+def looking(*embedding):
+    return lbt.Detections.of([box(300, 400)], embedding=np.array([embedding], np.float32))
+
+
+@pytest.mark.parametrize("lifetime", [0, 0.2])
+def test_an_object_that_returns_after_a_short_lifetime_is_reported(lifetime):
+    frames = [looking(1, 0)] * 40 + [[]] * 8 + [looking(1, 0)] * 5
+    assert len(track(frames, tracker=f"lapse:lifetime={lifetime}")[-1]) == 1
+
+
+def test_a_detection_under_min_score_starts_no_track():
+    assert all_ids(track([lbt.Detections.of([box(300, 400)], [0.7])] * 5, 1, "lapse:min_score=0.8")) == set()
+
+
+def test_a_birth_score_that_is_given_holds_for_a_detector_whose_scores_are_scaled():
+    frames = [lbt.Detections.of([box(300, 400)], [score]) for score in [0.5] * 20 + [0.6]]
+    assert all_ids(track(frames, tracker="lapse:birth=0.9")) == set()
+
+
+@pytest.mark.parametrize("step", [5, 10, 60])
+def test_a_still_object_keeps_its_id_in_a_time_lapse(step):
+    assert all_ids(track([[box(300, 400)]] * 8, fps=1 / step)) == {1}
+
+
+def test_looks_are_remembered_through_frames_without_embeddings():
+    frames = [looking(1, 0)] * 10 + [looking(0, 0)] * 100 + [[]] * 10 + [looking(1, 0)]
+    assert track(frames, fps=1)[-1].ids.tolist() == [1]

@@ -129,6 +129,8 @@ def remember(
     for i, track in enumerate(tracks):
         if track.detection < 0 or detections[track.detection].visibility <= 0:
             continue
+        if not embeddings[track.detection].any():
+            continue
         elapsed = min(track.lost_for + scene.dt, 1.0)
         weight = elapsed * detections[track.detection].visibility
         track.appearance_weight = track.appearance_weight * math.exp(-elapsed / MEMORY_TIME) + weight

@@ -50,15 +50,15 @@ def age(tracks: Records[Track], detections: Records[Detection], scene: Scene, mo
         unseen_for = scene.now - track.seen
         if unseen_for >= min(model.lifetime, LIFETIME_PER_AGE * (track.seen - track.born + scene.dt)):
             track.dormant = True
-        is_awaited = is_at_rest(track) and unseen_for < model.rest_lifetime
-        survivors[i] = track.confirmed and (is_awaited or not track.dormant)
+        survivors[i] = track.confirmed and (not track.dormant or is_awaited(track, scene, model))
     return survivors
 
 
 @compiled
-def is_at_rest(track: Track) -> bool:
-    """Whether it stood still, and could be known again by its appearance."""
-    return track.rest_time >= MIN_REST_TIME and track.appearance_norm > 0
+def is_awaited(track: Track, scene: Scene, model: Model) -> bool:
+    """Whether it stood still not too long ago, and could be known again by its appearance."""
+    stood_still = track.rest_time >= MIN_REST_TIME
+    return stood_still and scene.now - track.seen < model.rest_lifetime and track.appearance_norm > 0
 
 
 @compiled
@@ -66,7 +66,7 @@ def births(free: Array, boxes: Array, detections: Records[Detection], scene: Sce
     """The mask of the detections that may start a track. One that may be a duplicate needs a higher score."""
     born = np.empty(len(free), np.bool_)
     for j, detection in enumerate(detections):
-        born[j] = free[j] and detection.score >= scene.birth_score
+        born[j] = free[j] and detection.may_start
     if not born.any():
         return born
 

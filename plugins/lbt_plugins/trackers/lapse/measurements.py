@@ -74,6 +74,10 @@ def measure(
         detection.score = scaled[j]
         detection.label = classes[j]
         detection.usable = scores[j] > model.min_score
+        if math.isnan(model.birth):
+            detection.may_start = detection.usable and scaled[j] >= model.relative_birth
+        else:
+            detection.may_start = detection.usable and scores[j] >= model.birth
         detection.visibility = visibility[j] if len(visibility) else 1.0
         # A box that overlaps another may take in part of that object. At a low rate, motion dwarfs this error.
         doubt = math.sqrt(1 - scaled[j])

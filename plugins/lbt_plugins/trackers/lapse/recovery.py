@@ -20,6 +20,8 @@ from lbt_plugins.trackers.lapse.state import Detection, Records, Scene, Track, X
 MIN_IOU = 0.5
 MAX_UNSEEN = 0.5
 """A box with this IoU continues a track that was seen within so many seconds."""
+LONG_STEP = 3.0
+"""Or in the frame before, if that was longer ago than this. The filter then knows too little to match anything."""
 
 MAX_SPEED = 1.5
 MAX_STEP = 0.1
@@ -45,7 +47,8 @@ def match_overlapping(tracks: Array, births: Array, boxes: Array, classes: Array
     """For tracks that were seen a moment ago: a box of their class that plainly overlaps the prediction."""
     predicted = motion.boxes_of(kalman.positions(tracks))
     for i, track in enumerate(tracks):
-        if track.detection >= 0 or scene.now - track.seen >= MAX_UNSEEN:
+        is_recent = scene.now - track.seen < MAX_UNSEEN or (track.misses == 0 and scene.dt > LONG_STEP)
+        if track.detection >= 0 or track.dormant or not is_recent:
             for k in range(4):
                 predicted[i, k] = 0
     rows, columns, gains = overlaps(predicted, boxes)
@@ -57,12 +60,14 @@ def match_overlapping(tracks: Array, births: Array, boxes: Array, classes: Array
 @compiled
 def match_fast(tracks: Array, births: Array, detections: Records[Detection], scene: Scene) -> None:
     """For tracks that were just missed and have no velocity yet, or a high one: the nearest box of about their size."""
+    if scene.dt > LONG_STEP:
+        return
     width = scene.image_size[X] or max(scene.extent[X], LEAST_WIDTH)
     reach = width * min(MAX_SPEED * scene.dt, MAX_STEP)
     gates = np.zeros((len(tracks), 4))
     for i in range(len(tracks)):
         track: Track = tracks[i]
-        if track.detection >= 0 or track.lost_for > MAX_LOST_FAST:
+        if track.detection >= 0 or track.dormant or track.lost_for > MAX_LOST_FAST:
             continue
         is_new = track.detection_count == 1 and track.misses == 0
         if is_new or motion.excess_speed(track) > 0:
@@ -109,7 +114,7 @@ def match_resting(
     places = np.zeros((len(tracks), 4))
     for i in range(len(tracks)):
         track: Track = tracks[i]
-        if track.detection < 0 and lifecycle.is_at_rest(track):
+        if track.detection < 0 and lifecycle.is_awaited(track, scene, model):
             for k in range(4):
                 places[i, k] = track.rest_box[k]
 

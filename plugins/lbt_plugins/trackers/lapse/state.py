@@ -53,6 +53,8 @@ class Detection:
     visibility: float
     usable: bool
     """Whether it scores more than `min_score`."""
+    may_start: bool
+    """Whether it also scores enough for a birth."""
 
 
 class Track:
