@@ -1,9 +1,10 @@
 """Progress on standard error: a bar on a terminal, and an occasional line anywhere else."""
 
 import sys
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+
+from lbt_harness.support.clock import CLOCK
 
 SECONDS_A_LINE = 15
 
@@ -34,9 +35,9 @@ class _Lines:
     def __init__(self, title: str, total: int) -> None:
         self.title = title
         self.total = total
-        self.last = time.monotonic()
+        self.last = CLOCK.now()
 
     def __call__(self, done: int, note: str = "") -> None:
-        if time.monotonic() - self.last > SECONDS_A_LINE:
-            self.last = time.monotonic()
+        if CLOCK.now() - self.last > SECONDS_A_LINE:
+            self.last = CLOCK.now()
             print(f"{self.title}: {done}/{self.total} {note}".rstrip(), file=sys.stderr, flush=True)
