@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from references import References
+
 # A shell's background job ignores Ctrl-C, and so would the programs that the tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
@@ -18,6 +20,14 @@ def data():
     if "LBT_HARNESS_DATA" not in os.environ and not os.environ.get("LBT_HARNESS_NO_SKIPS"):
         pytest.skip("set LBT_HARNESS_DATA to a folder of real data sets")
     return Path(os.environ["LBT_HARNESS_DATA"])
+
+
+@pytest.fixture(scope="session")
+def references(tmp_path_factory):
+    """What the authors' code of the five joint methods gave on seeded weights. It skips as `data` does."""
+    if "LBT_HARNESS_NETWORKS" not in os.environ and not os.environ.get("LBT_HARNESS_NO_SKIPS"):
+        pytest.skip("set LBT_HARNESS_NETWORKS to the folder of the networks' reference data")
+    return References(Path(os.environ["LBT_HARNESS_NETWORKS"]), tmp_path_factory.mktemp("checkpoints"))
 
 
 @pytest.fixture(autouse=True)

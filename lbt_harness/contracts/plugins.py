@@ -60,6 +60,11 @@ class Plugin:
         self.context = context
 
     @classmethod
+    def variant(cls, options: Any) -> type | str | None:
+        """Another class to run under this name with these options, or `module:Class`. It takes the same options."""
+        return None
+
+    @classmethod
     def capabilities(cls, options: Any, sequence: Sequence | None) -> Capabilities:
         """Asked before the plugin is built. Override it if the answer depends on the options or on the data."""
         declared = (cls.needs, cls.uses, cls.supplies)  # One that is a property is known only once it is built.

@@ -3,7 +3,7 @@
 import re
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from pkgutil import resolve_name
@@ -75,6 +75,9 @@ class Entry(Generic[PluginType]):
     version: str
     """Its package's, or a digest of its file. Empty for a class that was passed from Python."""
     default: bool = False
+    _variants: "dict[type | str, Entry[PluginType]]" = field(
+        default_factory=dict, init=False, repr=False, compare=False
+    )
 
     def __str__(self) -> str:
         return f"{self.kind} '{self.name}'"
@@ -99,6 +102,16 @@ class Entry(Generic[PluginType]):
                 f"{CONTRACT}; install matching versions"
             )
         return cast(type[PluginType], plugin)
+
+    def variant(self, options: Options) -> "Entry[PluginType]":
+        """Itself or, if the plugin hands these options to another class, that class under the same name."""
+        with blame(f"{self} failed to start"):
+            target = self.plugin.variant(options)
+        if target is None:
+            return self
+        if target not in self._variants:
+            self._variants[target] = replace(self, target=target)
+        return self._variants[target]
 
     @cached_property
     def reach(self) -> Reach:

@@ -74,7 +74,8 @@ class Registry:
         title = None
         if "label" not in entry.plugin.Options.model_fields:  # Otherwise `label` is the plugin's own option.
             title = options.pop("label", None)
-        return Choice(entry, entry.plugin.Options.parse(options, str(entry)), str(title) if title else None)
+        parsed = entry.plugin.Options.parse(options, str(entry))
+        return Choice(entry.variant(parsed), parsed, str(title) if title else None)
 
     def _entry_for_class(self, kind: str, plugin: type) -> Entry:
         if (kind, plugin) not in self._classes:
