@@ -1,11 +1,22 @@
 """The one frame loop. A plain run is LBT with d=0."""
 
+from collections import deque
 from copy import copy
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Self
 
-from lbt_harness.contracts import Capabilities, Context, Frame, JointTracker, Sequence, Table, Tracker, Tracks
+from lbt_harness.contracts import (
+    Capabilities,
+    Context,
+    Frame,
+    JointTracker,
+    Observation,
+    Sequence,
+    Table,
+    Tracker,
+    Tracks,
+)
 from lbt_harness.pipeline import checks
 from lbt_harness.pipeline.caller import Caller
 from lbt_harness.pipeline.nothing import WARM_UP, Unanswered
@@ -41,6 +52,8 @@ class Pipeline:
         self.frames = 0
         self.detected = 0
         self.unanswered = Unanswered()
+        self._awaited: deque[tuple[int, Frame]] = deque()
+        """Under a delay, the frames whose detections are on their way, each after the step at which they arrive."""
         self._has_reported = False
         self._has_relabelled = False
         self.call.stopwatch.restart()
@@ -66,23 +79,37 @@ class Pipeline:
 
     def step(self, frame: Frame) -> Tracks:
         self.frames += 1
-        if self.between and not self.between.schedule.due:
-            return self.call.with_area(self.between.follow(frame))
-        self.detected += 1
-        observation = self.perception.observe(frame)
-        if not self._has_reported:
-            self.unanswered.add(observation.detections)
         if self.between:
-            tracks = self.between.update(observation, frame)
+            tracks = self._step_with_lbt(self.between, frame)
         else:
-            update = self.tracker.update
-            tracks = self.call(self.recipe.tracker, "track", checks.tracks, update, observation.detections, frame)
+            detections = self._observe(frame).detections
+            tracks = self.call(self.recipe.tracker, "track", checks.tracks, self.tracker.update, detections, frame)
         if len(tracks) and self.detected > WARM_UP and not self.tracker.offline:  # An offline step may remove them.
             self._has_reported = True
         return self.call.with_area(tracks)
 
+    def _step_with_lbt(self, between: "BetweenFrames", frame: Frame) -> Tracks:
+        if self._awaited and self._awaited[0][0] == self.frames:
+            _, detected_frame = self._awaited.popleft()
+            between.arrive(self._observe(detected_frame))
+        if not between.schedule.due:
+            return between.follow(frame)
+        if delay := self.recipe.settings.lbt.delay:
+            self._awaited.append((self.frames + delay, frame))
+            return between.postpone(frame)
+        return between.update(self._observe(frame), frame)
+
+    def _observe(self, frame: Frame) -> Observation:
+        self.detected += 1
+        observation = self.perception.observe(frame)
+        if not self._has_reported:
+            self.unanswered.add(observation.detections)
+        return observation
+
     def finish(self, results: Table, sample: Sample) -> Table:
         """The offline steps."""
+        if self.between and self.recipe.settings.lbt.offline:
+            results = self.between.finish(results, sample)
         if self.tracker.one_class_a_track:
             from lbt_harness.kit.votes import final_classes
 
@@ -110,6 +137,8 @@ class Pipeline:
         steps = []
         if self.perception.looks_ahead:
             steps.append("score mapping")
+        if self.recipe.settings.lbt.offline:
+            steps.append("LBT")
         if self._has_relabelled:
             steps.append("class vote")
         if self.tracker.offline:

@@ -2,9 +2,9 @@
 
 from collections.abc import Hashable
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, Self
 
-from pydantic import Field, NonNegativeInt, field_validator
+from pydantic import Field, NonNegativeInt, field_validator, model_validator
 from pydantic import ValidatorFunctionWrapHandler as Validate
 
 from lbt_harness.contracts import Detector, Embedder, JointTracker, Localizer, Options, Sequence, Tracker
@@ -15,12 +15,36 @@ from lbt_harness.setup.registry import Registry
 from lbt_harness.setup.sampling import Sampling
 from lbt_harness.setup.validation import Validated
 
+LONGEST_DELAY = 120
+"""Frames. The images of so many are held while a detection is awaited."""
+
 
 class Lbt(Options):
     d: NonNegativeInt | Literal["auto"] = 0
     """Frames between detections. `auto` chooses as it goes."""
     rescue: bool = True
-    """On a detected frame, let a confident localization stand in for a detection that is missing."""
+    """On a detected frame, let a confident localization stand in for a missing detection. Off at d=0, unless set."""
+    offline: bool = False
+    """Fill each gap between detections from both of its ends. For recorded video."""
+    delay: int = Field(0, ge=0, le=LONGEST_DELAY)
+    """Each detection arrives so many frames late, as it does in a live run."""
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the tracker works alone, with no localizer."""
+        return not (self.d or self.rescue or self.offline or self.delay)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _rescue_by_default(cls, values: dict[str, object]) -> dict[str, object]:
+        skips_frames = str(values.get("d", 0)).strip("0") != ""
+        return {"rescue": skips_frames, **values}
+
+    @model_validator(mode="after")
+    def _offline_or_late(self) -> Self:
+        if self.offline and self.delay:
+            raise ValueError("an offline run waits for every detection, so it takes no delay")
+        return self
 
     @field_validator("d", mode="wrap")
     @classmethod
@@ -72,7 +96,7 @@ class Recipe:
 
         self.tracker: Choice[Tracker] = registry.choose("tracker", settings.tracker)
         self.localizer: Choice[Localizer] | None = None
-        if settings.lbt.d:
+        if not settings.lbt.is_plain:
             self.localizer = registry.choose("localizer", settings.localizer)
         elif settings.localizer:  # It will not run, but a mistake in it is still reported.
             registry.choose("localizer", settings.localizer)

@@ -2,7 +2,7 @@
 
 from fnmatch import fnmatchcase
 
-from lbt_harness.pipeline import fusion
+from lbt_harness.pipeline.between import fusion
 from lbt_harness.setup.settings import Recipe
 from lbt_harness.storage.records.study import Fitted
 from lbt_harness.studies.cell import chosen

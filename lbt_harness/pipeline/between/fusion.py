@@ -5,7 +5,7 @@ import numpy as np
 from lbt_harness.contracts import Array, Detections, Frame, Localizations, Origin, Sight, Tracks
 from lbt_harness.kit.boxes import overlaps, paired_iou, to_centres, to_corners
 from lbt_harness.kit.matching import match_ids, taken
-from lbt_harness.pipeline.motion import Motion
+from lbt_harness.pipeline.between.motion import Motion
 
 FITTED_ON = ("ETH-Sunnyday", "MOT17-09*", "MOT20-01", "PETS09-S2L1", "TUD-Stadtmitte")
 """The sequences on which the constants below were chosen. A study of any of them says so."""

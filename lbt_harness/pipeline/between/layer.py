@@ -20,17 +20,20 @@ from lbt_harness.contracts import (
     Localizer,
     Observation,
     Origin,
+    Table,
     Tracker,
     Tracks,
 )
+from lbt_harness.kit.gaps import fill_gaps
 from lbt_harness.kit.matching import match_ids, taken
 from lbt_harness.pipeline import checks
+from lbt_harness.pipeline.between.following import ByDetections, ById, Follower, Update
+from lbt_harness.pipeline.between.fusion import Fusion
+from lbt_harness.pipeline.between.history import History, Step, Waiting
+from lbt_harness.pipeline.between.schedule import Schedule
+from lbt_harness.pipeline.between.stand_ins import StandIns
 from lbt_harness.pipeline.caller import Caller
-from lbt_harness.pipeline.following import ByDetections, ById, Follower, Update
-from lbt_harness.pipeline.fusion import Fusion
-from lbt_harness.pipeline.history import History, Step, Waiting
-from lbt_harness.pipeline.schedule import Schedule
-from lbt_harness.pipeline.stand_ins import StandIns
+from lbt_harness.setup.sampling import Sample
 from lbt_harness.setup.settings import Recipe
 
 
@@ -63,6 +66,10 @@ class BetweenFrames:
 
     def update(self, observation: Observation, frame: Frame) -> Tracks:
         """A detected frame."""
+        self.schedule.detecting(frame.time)
+        return self._update(observation, frame)
+
+    def _update(self, observation: Observation, frame: Frame) -> Tracks:
         priors = self._fusion.predict(frame)
         detections = observation.detections
         first_rescued = len(detections)
@@ -87,18 +94,26 @@ class BetweenFrames:
 
     def follow(self, frame: Frame) -> Tracks:
         """A frame between detections."""
+        tracks = self._follow(frame)
+        self.schedule.followed(frame.time, (self._preview or self._fusion).unsure)
+        return tracks
+
+    def finish(self, results: Table, sample: Sample) -> Table:
+        return fill_gaps(results[results.origins == Origin.DETECTED], sample.indices, sample.times, 1.5)
+
+    def _follow(self, frame: Frame) -> Tracks:
         if self.history.waiting:
             return self._previewed(Waiting(frame, is_detected=False))
         priors = self._fusion.predict(frame)
         self._call.stopwatch.lap("track")
         followed = self._fusion.fuse(self._localize(priors, frame))
-        self.schedule.followed(self._fusion.unsure)
         self._call.stopwatch.lap("track")
         reported, keys = self._follower.follow(followed, frame)
         return self._settled(frame, reported, keys, is_detected=False)
 
     def postpone(self, frame: Frame) -> Tracks:
         """A frame whose observation will `arrive` later. Until then, the last reported tracks are followed."""
+        self.schedule.detecting(frame.time)
         return self._previewed(Waiting(frame, is_detected=True))
 
     def arrive(self, observation: Observation) -> list[Step]:
@@ -108,11 +123,11 @@ class BetweenFrames:
         self.history.waiting = []
         self._preview = None
         first.frame.cues.update(observation.cues)
-        steps = [Step(first.frame, self.update(observation, first.frame))]
+        steps = [Step(first.frame, self._update(observation, first.frame))]
         self._postponed = None
         for waiting in later:
-            step = self.postpone if waiting.is_detected else self.follow
-            steps.append(Step(waiting.frame, step(waiting.frame)))
+            tracks = self._previewed(waiting) if waiting.is_detected else self._follow(waiting.frame)
+            steps.append(Step(waiting.frame, tracks))
         return steps
 
     def _previewed(self, waiting: Waiting) -> Tracks:
