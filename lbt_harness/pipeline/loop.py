@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Self
 
 from lbt_harness.contracts import (
     Capabilities,
-    Context,
     Frame,
     JointTracker,
     Observation,
@@ -38,7 +37,7 @@ class Pipeline:
     def __init__(self, recipe: Recipe, sequence: Sequence | None, fps: float) -> None:
         self.recipe = recipe
         self.d = recipe.settings.lbt.d
-        self.context = _context(recipe, sequence, fps)
+        self.context = recipe.context(sequence, fps)
         self.call = Caller(sequence.name if sequence else "stream")
         self.perception = Perception(recipe, self.context, self.call)
         self.tracker: Tracker = self.perception.joint or recipe.tracker.build(self.context)
@@ -162,16 +161,3 @@ class Pipeline:
         if on_all_frames or self.d == "auto":
             return 1
         return self.d + 1
-
-
-def _context(recipe: Recipe, sequence: Sequence | None, fps: float) -> Context:
-    return Context(
-        fps=fps,
-        sequence=sequence,
-        device=recipe.settings.device,
-        metric=recipe.tracker.entry.plugin.metric,
-        wanted=recipe.tracker.capabilities(sequence).wanted,
-        shared=recipe.shared,
-        registry=recipe.registry,
-        folder=recipe.folder,
-    )

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal, Self
 from pydantic import Field, NonNegativeInt, field_validator, model_validator
 from pydantic import ValidatorFunctionWrapHandler as Validate
 
-from lbt_harness.contracts import Detector, Embedder, JointTracker, Localizer, Options, Sequence, Tracker
+from lbt_harness.contracts import Context, Detector, Embedder, JointTracker, Localizer, Options, Sequence, Tracker
 from lbt_harness.errors import UsageError
 from lbt_harness.setup.choice import Choice, parse_pairs
 from lbt_harness.setup.options import Fit, RunOptions
@@ -33,6 +33,17 @@ class Lbt(Options):
     def is_plain(self) -> bool:
         """Whether the tracker works alone, with no localizer."""
         return not (self.d or self.rescue or self.offline or self.delay)
+
+    @property
+    def stated(self) -> dict[str, object]:
+        """d, and the options that it does not imply."""
+        implied = dict(type(self)(d=self.d))
+        return {name: value for name, value in self if name == "d" or value != implied[name]}
+
+    @property
+    def typed(self) -> str:
+        """As `--lbt` takes it."""
+        return ",".join(f"{name}={str(value).lower()}" for name, value in self.stated.items())
 
     @model_validator(mode="before")
     @classmethod
@@ -104,6 +115,19 @@ class Recipe:
         self._named_detector: Choice[Detector] | None = None
         if settings.detector:
             self._named_detector = registry.choose("detector", settings.detector)
+
+    def context(self, sequence: Sequence | None, fps: float) -> Context:
+        """What the plugins of one sequence are built with."""
+        return Context(
+            fps=fps,
+            sequence=sequence,
+            device=self.settings.device,
+            metric=self.tracker.entry.plugin.metric,
+            wanted=self.tracker.capabilities(sequence).wanted,
+            shared=self.shared,
+            registry=self.registry,
+            folder=self.folder,
+        )
 
     def detector(self, sequence: Sequence | None) -> Choice:
         """The first of: the user's, a joint tracker itself, the tracker's choice, the sequence's, and the default."""

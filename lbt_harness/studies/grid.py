@@ -2,13 +2,14 @@
 
 from collections.abc import Hashable, Iterable
 from copy import copy
+from dataclasses import replace
 from functools import cached_property
 from pickle import PicklingError
 from typing import Self, cast
 
 import cloudpickle
 
-from lbt_harness.contracts import Capabilities, Context, Detector, Sequence, Truth
+from lbt_harness.contracts import Capabilities, Detector, Sequence, Truth
 from lbt_harness.errors import UsageError
 from lbt_harness.setup.choice import Choice
 from lbt_harness.setup.registry import Registry
@@ -110,15 +111,8 @@ class Grid:
         """The detector as a run would build it, and what it took from the sequence."""
         sample = recipe.settings.sample(sequence)
         watched = Watched(sequence, self.truths.get(sequence.name))
-        context = Context(
-            fps=sample.fps or NOMINAL_FPS / sample.stride,
-            sequence=cast(Sequence, watched),
-            device=recipe.settings.device,
-            metric=recipe.tracker.entry.plugin.metric,
-            wanted=recipe.tracker.capabilities(sequence).wanted,
-            shared=self._shared,
-            registry=self.registry,
-        )
+        context = recipe.context(sequence, sample.fps or NOMINAL_FPS / sample.stride)
+        context = replace(context, sequence=cast(Sequence, watched), shared=self._shared)
         return recipe.detector(sequence).build(context), watched.taken
 
     def _recipes(self, cells: list[Cell]) -> Iterable[tuple[Recipe, Sequence]]:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from lbt_harness.setup.settings import Settings
+from lbt_harness.setup.settings import Lbt, Settings
 from lbt_harness.storage.records.base import FORMAT, INLINE, OPTIONAL, Record, inline_without
 from lbt_harness.storage.records.scores import Summary
 from lbt_harness.storage.records.sequence import PluginRecord, SequenceRecord
@@ -43,6 +43,11 @@ class Request(Record):
     role: str | None = field(default=None, metadata=OPTIONAL)
     """In a study: `grid`, `control` or `reference`."""
     tuned: Tuned | None = field(default=None, metadata=OPTIONAL)
+
+    def __post_init__(self) -> None:
+        """Release 0.1.0 stored `rescue` as true for a plain run, where it had no effect."""
+        if self.localizer is None:
+            object.__setattr__(self, "settings", self.settings.model_copy(update={"lbt": Lbt()}))
 
 
 @dataclass(frozen=True, kw_only=True)
