@@ -189,3 +189,28 @@ def kiou(frames, patience):
         pending = [track for track in pending if track not in found_again]
         active = continued + found_again + [KiouTrack(next(ids), each.box, step) for each in left]
         yield {track.id: track.box for track in active}
+
+
+def generalised_iou(a, b):
+    hull = np.prod(np.maximum(a[2:], b[2:]) - np.minimum(a[:2], b[:2]))
+    union = (np.prod(a[2:] - a[:2]) + np.prod(b[2:] - b[:2])) / (1 + iou(a, b))
+    return iou(a, b) - (hull - union) / hull
+
+
+def transtrack(frames, max_age):
+    """With no box propagated."""
+    boxes, misses = {}, {}
+    ids = count(1)
+    for detections in frames:
+        found = [each.box for each in listed(detections) if each.score >= 0.4]
+        keys = list(boxes)
+        costs = np.array([1 - generalised_iou(box, boxes[key]) for box in found for key in keys])
+        costs = costs.reshape(len(found), len(keys))
+        assigned = dict(zip(*linear_sum_assignment(costs), strict=True))
+        undone = [row for row, column in assigned.items() if costs[row, column] > 1.2]
+        unassigned = [row for row in range(len(found)) if row not in assigned]
+        shown = {keys[column]: found[row] for row, column in assigned.items() if row not in undone}
+        shown |= {next(ids): found[row] for row in unassigned + undone}
+        misses = {key: number + 1 for key, number in misses.items()} | dict.fromkeys(shown, 0)
+        boxes = {key: box for key, box in (boxes | shown).items() if misses[key] < max_age}
+        yield shown

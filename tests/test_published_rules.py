@@ -73,6 +73,18 @@ def test_kiou_equals_its_plain_statement(patience):
         assert_same_tracks(reported(f"kiou:patience={patience}", frames), plain_trackers.kiou(frames, patience))
 
 
+@pytest.mark.parametrize("max_age", [1, 3, 32])
+def test_transtrack_equals_its_plain_statement_which_weighs_every_pair(max_age):
+    """Boxes come and go all over a wide scene, so pairs that are far apart decide many of the matches."""
+    rng = np.random.default_rng(max_age)
+    frames = []
+    for count in rng.integers(0, 25, 25):
+        corners = rng.uniform(0, (600, 300), (count, 2))
+        boxes = np.hstack([corners, corners + rng.uniform(20, 100, (count, 2))])
+        frames.append(lbt.Detections.of(boxes, rng.uniform(0.3, 1, count), embedding=np.ones((count, 1))))
+    assert_same_tracks(reported(f"transtrack:max_age={max_age}", frames), plain_trackers.transtrack(frames, max_age))
+
+
 def test_kiou_serves_a_continued_track_before_an_older_one_that_was_found_again():
     frames = [seen_at(0, 30), seen_at(30), seen_at(0, 30), seen_at(15)]
     assert list(reported("kiou", frames)[-1]) == [2]

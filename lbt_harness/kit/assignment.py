@@ -11,6 +11,18 @@ def assign(rows: Array, columns: Array, gains: Array, row_count: int, column_cou
     """The column for each row, or -1, that together have the greatest total gain.
 
     Pairs come sorted by row, and only positive gains count. To minimise a cost under a limit, pass `limit - cost`.
+    """
+    column_of, _, _ = assign_with_duals(rows, columns, gains, row_count, column_count)
+    return column_of
+
+
+@compiled
+def assign_with_duals(
+    rows: Array, columns: Array, gains: Array, row_count: int, column_count: int
+) -> tuple[Array, Array, Array]:
+    """As `assign`, with each row's profit and each column's price.
+
+    A pair that was left out can improve the total only if its gain exceeds its row's profit plus its column's price.
     Rows are added one by one along shortest augmenting paths. Most find a free column at once, so the time is about
     linear in the number of pairs.
     """
@@ -112,7 +124,7 @@ def assign(rows: Array, columns: Array, gains: Array, row_count: int, column_cou
             row_of[column] = row
             column_of[row] = column
             column = given_up
-    return column_of
+    return column_of, profit, price
 
 
 def pairs_of(gains: Array) -> tuple[Array, Array, Array]:

@@ -7,20 +7,22 @@ from pydantic import Field
 
 import lbt_harness as lbt
 from lbt_harness import Array
-from lbt_harness.kit.assignment import pairs_of
-from lbt_harness.kit.tracks import UnfilteredTracker, match, measured, open_frame
-from lbt_plugins.trackers._classes import ClassOptions, PublishedTracker
-
-ABOVE_ANY_COST = 2.001
-"""As the limit of the assignment, it leaves no track and detection both unmatched."""
+from lbt_harness.kit.tracks import UnfilteredTracker, measured, open_frame
+from lbt_plugins.trackers._giou import assign_all, paired_giou
+from lbt_plugins.trackers._joint import JointOptions, JointRule
 
 
-class TransTrack(PublishedTracker, UnfilteredTracker):
-    """TransTrack's rule, not its network: optimal assignment by generalised IoU with the propagated boxes."""
+class TransTrack(JointRule, UnfilteredTracker):
+    """TransTrack: optimal assignment by generalised IoU with the propagated boxes. With weights, its network too."""
 
     needs = frozenset({"propagated"})
+    network = "lbt_plugins.trackers.networks.transtrack:TransTrackNetwork"
 
-    class Options(ClassOptions):
+    class Options(JointOptions):
+        network_only = ("size",)
+
+        size: int = Field(800, ge=32, le=4096)
+        """The short side of the network's input. It is less where the long side would pass 1333/800 of this."""
         min_score: Annotated[float, lbt.Search(0.1, 0.9)] = 0.4
         """Weaker detections are ignored."""
         max_cost: Annotated[float, lbt.Search(0.5, 1.8)] = Field(1.2, gt=0, le=2)
@@ -34,34 +36,37 @@ class TransTrack(PublishedTracker, UnfilteredTracker):
         self._propagate(frame.cues["propagated"])
         tracks = self.tracks
         free = open_frame(tracks, len(detections))
-        cost = 1 - _generalised_iou(measured(tracks), detections.boxes)
-        factors = self.class_factors(tracks["label"][:, None], detections.classes)
-        match(tracks, free, *pairs_of((ABOVE_ANY_COST - cost) * factors), False)
+        boxes = measured(tracks)
+        labels = tracks["label"].copy()
+        track_of = assign_all(detections.boxes, detections.classes, boxes, labels, self.other_class)
 
-        matched = np.flatnonzero(tracks["detection"] >= 0)
-        pairs = matched, tracks["detection"][matched]
-        undone = matched[cost[pairs] > self.options.max_cost * factors[pairs]]
-        free[tracks["detection"][undone]] = True
-        tracks["detection"][undone] = -1
-        shown = self.conclude(detections, free, patience=max(self.options.max_age - 1, 0))
-        return self.voted(shown, detections)
+        rows = np.flatnonzero(track_of >= 0)
+        cost = 1 - paired_giou(detections.boxes[rows], boxes[track_of[rows]])
+        factors = self.class_factors(labels[track_of[rows]], detections.classes[rows])
+        kept = rows[cost <= self.options.max_cost * factors]
+        tracks["detection"][track_of[kept]] = kept
+        free[kept] = False
+
+        self.conclude(detections, free, patience=max(self.options.max_age - 1, 0))
+        self._number_undone_last(is_undone=track_of[free] >= 0)
+        return self.voted(self.sighted(), detections)
 
     def _propagate(self, propagated: Array) -> None:
         """Move the last frame's tracks. Each row of `propagated` is a box of that frame, then where it is now."""
-        moved = {_key(row[:4]): row[4:] for row in propagated}
-        for track in np.flatnonzero(self.tracks["misses"] == 0):
-            box = self.tracks["box"][track]
-            box[:] = moved.get(_key(box), box)
+        boxes = self.tracks["box"]
+        row_of = {key: row for row, key in enumerate(_keys(propagated[:, :4]))}
+        rows = np.array([row_of.get(key, -1) for key in _keys(boxes)], np.int64)
+        is_moved = (rows >= 0) & (self.tracks["misses"] == 0)
+        boxes[is_moved] = propagated[rows[is_moved], 4:]
+
+    def _number_undone_last(self, is_undone: Array) -> None:
+        """Of the new tracks, those whose detections were assigned and then undone take the higher ids."""
+        newborn = self.tracks[len(self.tracks) - len(is_undone) :]
+        ids = newborn["id"].copy()
+        newborn[:] = newborn[np.argsort(is_undone, kind="stable")]
+        newborn["id"] = ids
 
 
-def _key(box: Array) -> bytes:
+def _keys(boxes: Array) -> list[bytes]:
     """A track's box is its last detection itself, which a network may have passed on in single precision."""
-    return box.astype(np.float32).tobytes()
-
-
-def _generalised_iou(a: Array, b: Array) -> Array:
-    a = a[:, None]
-    shared = (np.minimum(a[..., 2:], b[:, 2:]) - np.maximum(a[..., :2], b[:, :2])).clip(0).prod(2)
-    hull = (np.maximum(a[..., 2:], b[:, 2:]) - np.minimum(a[..., :2], b[:, :2])).prod(2)
-    union = (a[..., 2:] - a[..., :2]).prod(2) + (b[:, 2:] - b[:, :2]).prod(1) - shared
-    return shared / union - (hull - union) / hull
+    return [box.tobytes() for box in boxes.astype(np.float32)]
