@@ -4,12 +4,12 @@ from typing import Any
 import click
 
 from lbt_harness.cli import options
-from lbt_harness.setup.options import RunOptions
+from lbt_harness.setup.options import Pace, RunOptions
 
 
 @click.command()
 @click.argument("source", required=False, type=options.PATH)
-@options.flags(RunOptions)
+@options.flags(RunOptions, Pace)
 @click.option("--render", is_flag=True, help="Write an annotated video of each sequence.")
 @click.option("--render-errors", is_flag=True, help="The same, with misses, false positives and id switches.")
 @click.option(

@@ -1,6 +1,5 @@
 """The one frame loop. A plain run is LBT with d=0."""
 
-from collections import deque
 from copy import copy
 from dataclasses import replace
 from functools import partial
@@ -17,7 +16,9 @@ from lbt_harness.contracts import (
     Tracks,
 )
 from lbt_harness.pipeline import checks
+from lbt_harness.pipeline.background import Background
 from lbt_harness.pipeline.caller import Caller
+from lbt_harness.pipeline.late import Delayed, LatePerception
 from lbt_harness.pipeline.nothing import WARM_UP, Unanswered
 from lbt_harness.pipeline.perception import Perception
 from lbt_harness.setup.choice import Choice
@@ -34,12 +35,18 @@ MOST_FRAMES_AHEAD = 64
 class Pipeline:
     """The plugins of one sequence, stepped a frame at a time."""
 
-    def __init__(self, recipe: Recipe, sequence: Sequence | None, fps: float) -> None:
+    def __init__(self, recipe: Recipe, sequence: Sequence | None, fps: float, name: str = "stream") -> None:
+        """`name` is what messages call a source that is no sequence."""
         self.recipe = recipe
         self.d = recipe.settings.lbt.d
         self.context = recipe.context(sequence, fps)
-        self.call = Caller(sequence.name if sequence else "stream")
-        self.perception = Perception(recipe, self.context, self.call)
+        self.call = Caller(sequence.name if sequence else name)
+        self.late: LatePerception | None = None
+        if recipe.settings.live:
+            self.late = Background(recipe, self.context, self.call.sequence)
+        elif delay := recipe.settings.lbt.delay:
+            self.late = Delayed(Perception(recipe, self.context, self.call), delay)
+        self.perception = self.late.perception if self.late else Perception(recipe, self.context, self.call)
         self.tracker: Tracker = self.perception.joint or recipe.tracker.build(self.context)
         self.between: BetweenFrames | None = None
         if recipe.localizer:
@@ -51,8 +58,6 @@ class Pipeline:
         self.frames = 0
         self.detected = 0
         self.unanswered = Unanswered()
-        self._awaited: deque[tuple[int, Frame]] = deque()
-        """Under a delay, the frames whose detections are on their way, each after the step at which they arrive."""
         self._has_reported = False
         self._has_relabelled = False
         self.call.stopwatch.restart()
@@ -88,19 +93,20 @@ class Pipeline:
         return self.call.with_area(tracks)
 
     def _step_with_lbt(self, between: "BetweenFrames", frame: Frame) -> Tracks:
-        if self._awaited and self._awaited[0][0] == self.frames:
-            _, detected_frame = self._awaited.popleft()
-            between.arrive(self._observe(detected_frame))
-        if not between.schedule.due:
+        if self.late and (observation := self.late.arrived()):
+            between.arrive(self._counted(observation))
+        if not between.schedule.due or (self.late and not self.late.is_free):
             return between.follow(frame)
-        if delay := self.recipe.settings.lbt.delay:
-            self._awaited.append((self.frames + delay, frame))
+        if self.late:
+            self.late.start(frame)
             return between.postpone(frame)
         return between.update(self._observe(frame), frame)
 
     def _observe(self, frame: Frame) -> Observation:
+        return self._counted(self.perception.observe(frame))
+
+    def _counted(self, observation: Observation) -> Observation:
         self.detected += 1
-        observation = self.perception.observe(frame)
         if not self._has_reported:
             self.unanswered.add(observation.detections)
         return observation

@@ -166,6 +166,14 @@ class StudyBudget:
     ] = None
 
 
+class Pace:
+    """For `run` and `Stream` alone. A study has `--lbt delay=K`, which can be repeated."""
+
+    live: Annotated[bool, Flag("Answer each frame as it comes, with the detector in the background.", live=True)] = (
+        False
+    )
+
+
 class RunOptions(Components, Processing, Data, Rate, Timeline, Fit):
     pass
 

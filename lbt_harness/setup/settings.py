@@ -10,7 +10,7 @@ from pydantic import ValidatorFunctionWrapHandler as Validate
 from lbt_harness.contracts import Context, Detector, Embedder, JointTracker, Localizer, Options, Sequence, Tracker
 from lbt_harness.errors import UsageError
 from lbt_harness.setup.choice import Choice, parse_pairs
-from lbt_harness.setup.options import Fit, RunOptions
+from lbt_harness.setup.options import Fit, Pace, RunOptions
 from lbt_harness.setup.registry import Registry
 from lbt_harness.setup.sampling import Sampling
 from lbt_harness.setup.validation import Validated
@@ -78,7 +78,7 @@ class Scoring(Fit, Validated):
     """The options that scoring takes."""
 
 
-class Settings(RunOptions, Sampling, Scoring):
+class Settings(RunOptions, Pace, Sampling, Scoring):
     """The options of a run, validated. They are declared in `lbt_harness.setup.options`."""
 
     lbt: Lbt = Field(default_factory=Lbt)
@@ -91,6 +91,23 @@ class Settings(RunOptions, Sampling, Scoring):
     @classmethod
     def _schedule(cls, value: object, _validate: Validate) -> Lbt:
         return Lbt.parse(lbt_options(value), "--lbt")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _live_defaults(cls, values: object) -> object:
+        """A live run skips frames whatever d is, and a cached detection would falsify its pace."""
+        if not isinstance(values, dict) or not values.get("live"):
+            return values
+        return {**values, "cache": False, "lbt": {"rescue": True, **lbt_options(values.get("lbt"))}}
+
+    @model_validator(mode="after")
+    def _nothing_offline_if_live(self) -> Self:
+        if self.live and (self.smooth or self.lbt.offline):
+            option = "--smooth" if self.smooth else "--lbt offline=true"
+            raise ValueError(f"{option} looks at later frames, which --live cannot; leave out one of them")
+        if self.live and self.lbt.delay:
+            raise ValueError("--lbt delay= imitates --live, whose delay is the detector's own; leave out one of them")
+        return self
 
 
 class Recipe:
@@ -107,7 +124,7 @@ class Recipe:
 
         self.tracker: Choice[Tracker] = registry.choose("tracker", settings.tracker)
         self.localizer: Choice[Localizer] | None = None
-        if not settings.lbt.is_plain:
+        if settings.live or not settings.lbt.is_plain:
             self.localizer = registry.choose("localizer", settings.localizer)
         elif settings.localizer:  # It will not run, but a mistake in it is still reported.
             registry.choose("localizer", settings.localizer)
