@@ -158,8 +158,11 @@ class Recipe:
         return self.registry.choose("detector", preferred)
 
     def useful_embedders(self, sequence: Sequence | None) -> list[Choice[Embedder]]:
-        """Those of the user's embedders that supply a cue which the tracker can use."""
-        wanted = self.tracker.capabilities(sequence).wanted
+        """Those of the user's embedders that supply a cue which the tracker can use. A joint network keeps its own."""
+        tracker = self.tracker.capabilities(sequence)
+        wanted = tracker.wanted
+        if issubclass(self.tracker.entry.plugin, JointTracker):
+            wanted -= tracker.supplies
         return [choice for choice in self.embedders if choice.capabilities(sequence).supplies & wanted]
 
     def preferred_embedder(self, sequence: Sequence | None) -> Choice[Embedder] | None:

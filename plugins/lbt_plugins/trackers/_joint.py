@@ -30,6 +30,11 @@ class JointRule(PublishedTracker):
     network: ClassVar[str]
     """As `module:Class`, so that the rule imports no torch."""
 
+    def __init__(self, options: JointOptions, context: lbt.Context) -> None:
+        super().__init__(options, context)
+        context.notes["joint_method"] = "rule"
+        context.notes["remark"] = "the association rule alone, not the network"
+
     @classmethod
     def variant(cls, options: JointOptions) -> str | None:
         if options.weights is None or issubclass(cls, lbt.JointTracker):

@@ -31,6 +31,8 @@ class NetworkTracker(lbt.JointTracker):
         assert options.weights
         self.device = resolve_device(context.device)
         context.notes["device"] = self.device
+        context.notes["joint_method"] = "network"
+        context.notes["remark"] = f"the network, with the weights of {options.weights.name}"
         self.fingerprint = files_digest([options.weights])
 
     def load(self, build: Callable[[Checkpoint], M]) -> M:
