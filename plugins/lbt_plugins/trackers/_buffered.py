@@ -13,6 +13,7 @@ from lbt_harness.kit.compiled import compiled
 from lbt_harness.kit.tracks import FIELDS, renew, report, tally
 from lbt_plugins.trackers import _aspect
 from lbt_plugins.trackers._classes import ClassOptions, PublishedTracker
+from lbt_plugins.trackers._pixels import widened
 
 DUPLICATE_IOU = 0.85
 
@@ -60,6 +61,7 @@ def conclude(
     now: float,
     patience: int,
     other_class: float,
+    extra_pixel: float,
 ) -> tuple[Array, tuple[Array, ...]]:
     """After matching: update, retire, start new tracks, drop duplicates, and report."""
     matches = tally(tracks, boxes, scores, now)
@@ -71,7 +73,7 @@ def conclude(
         track.confirmed = now == 1  # Only the first frame's tracks are confirmed at birth.
 
     estimates = _aspect.boxes(tracks)
-    distinct = _without_duplicates(tracks, estimates, other_class > 0)
+    distinct = _without_duplicates(tracks, widened(estimates, extra_pixel), other_class > 0)
     tracked = tracks["confirmed"] & (tracks["misses"] == 0)
     shown = report(tracks, estimates, distinct & tracked)
     if not distinct.all():

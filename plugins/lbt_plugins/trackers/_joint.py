@@ -1,11 +1,14 @@
 """What makes a joint method's name its association rule without `weights`, and its whole network with them."""
 
-from typing import ClassVar, Self
+from typing import Annotated, ClassVar, Self
 
-from pydantic import FilePath, model_validator
+from pydantic import Field, FilePath, model_validator
 
 import lbt_harness as lbt
+from lbt_harness import limits
 from lbt_plugins.trackers._classes import ClassOptions, PublishedTracker
+
+TopK = Annotated[int, Field(ge=1, le=limits.BOXES_A_FRAME)]
 
 
 class JointOptions(ClassOptions):
@@ -24,11 +27,30 @@ class JointOptions(ClassOptions):
         return self
 
 
+class DlaOptions(JointOptions):
+    """Of the four methods whose network is a DLA-34."""
+
+    network_only = ("width", "height", "top_k", "classes", "names")
+
+    width: int | None = Field(None, ge=32, le=4096, multiple_of=32)
+    """Of the network's input, a multiple of 32. By default, as the authors run the checkpoint."""
+    height: int | None = Field(None, ge=32, le=4096, multiple_of=32)
+    """Of the network's input, likewise."""
+    top_k: TopK = 100
+    """The most boxes that the network gives in a frame."""
+    classes: tuple[str, ...] | None = None
+    """The network's classes to track, or `all`. By default the scored ones, or else people and road vehicles."""
+    names: tuple[str, ...] | None = None
+    """The names of the checkpoint's classes, in order. By default person for 1, KITTI's for 3, and COCO's for 80."""
+
+
 class JointRule(PublishedTracker):
     """The rule. The class that `network` names subclasses it, and `networks.tracker.NetworkTracker`."""
 
     network: ClassVar[str]
     """As `module:Class`, so that the rule imports no torch."""
+    extra_pixel = 0.0
+    """What IoU adds to each width and height. Some authors add 1, and so do their networks here."""
 
     def __init__(self, options: JointOptions, context: lbt.Context) -> None:
         super().__init__(options, context)

@@ -73,4 +73,4 @@ def _step(
     match(tracks, free, rows, columns, (ious - 0.5) * (confirmed & ~lost & (score > low) & (score < high)), False)
     match(tracks, free, rows, columns, (0.7 - cost) * (~confirmed & (score > high)), False)
     births = free & (scores >= high + 0.1)
-    return conclude(tracks, births, boxes, scores, classes, ids, now, patience, other_class)
+    return conclude(tracks, births, boxes, scores, classes, ids, now, patience, other_class, 0.0)

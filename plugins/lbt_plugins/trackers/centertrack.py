@@ -9,20 +9,27 @@ import lbt_harness as lbt
 from lbt_harness import Array
 from lbt_harness.kit.assignment import assign_greedily, pairs_of
 from lbt_harness.kit.boxes import overlaps, paired_iou, to_centres, to_corners
-from lbt_harness.kit.tracks import UnfilteredTracker, measured, open_frame
+from lbt_harness.kit.tracks import FIELDS, UnfilteredTracker, measured, open_frame
 from lbt_plugins.trackers._appearance import Appearance
-from lbt_plugins.trackers._classes import ClassOptions, PublishedTracker
+from lbt_plugins.trackers._joint import DlaOptions, JointRule
+from lbt_plugins.trackers._pixels import widened
 
 
-class CenterTrack(PublishedTracker, UnfilteredTracker):
-    """CenterTrack's rule, not its network: each displaced centre takes the nearest free centre of the last frame."""
+class CenterTrack(JointRule, UnfilteredTracker):
+    """CenterTrack's rule, or with `weights` its network: each displaced centre takes the nearest free earlier one."""
 
+    network = "lbt_plugins.trackers.networks.dla.centertrack:CenterTrackNetwork"
+    dtype = np.dtype([*FIELDS, ("peak_offset", np.float64, (2,))], align=True)
     needs = frozenset({"displacement"})
     metric = "distance"
 
-    class Options(ClassOptions):
+    class Options(DlaOptions):
+        network_only = (*DlaOptions.network_only, "prior_score")
+
         min_score: Annotated[float, lbt.Search(0.1, 0.9)] = 0.4
         """Scores up to this are ignored."""
+        prior_score: float | None = Field(None, ge=0, le=1)
+        """The network's prior heat map shows tracks from this score. By default 0.5, or with several classes all."""
 
     def update(self, detections: lbt.Detections, frame: lbt.Frame) -> lbt.Tracks:
         detections, free = self.begin(detections, frame)
@@ -36,12 +43,23 @@ class CenterTrack(PublishedTracker, UnfilteredTracker):
         counted = best_first[detections.scores[best_first] > self.options.min_score]
         return self.select(detections, counted), open_frame(self.tracks, len(counted))
 
+    def peak_offsets(self, detections: lbt.Detections) -> Array:
+        """From the middle of each box to the object's centre, which for a network is the peak of its heat map."""
+        return np.zeros((len(detections), 2))
+
+    def conclude(self, detections: lbt.Detections, births: Array, patience: int) -> lbt.Tracks:
+        shown = super().conclude(detections, births, patience)
+        rows = self.tracks["detection"]
+        self.tracks["peak_offset"][rows >= 0] = self.peak_offsets(detections)[rows[rows >= 0]]
+        return shown
+
     def by_displacement(self, detections: lbt.Detections, free: Array, min_iou: float) -> None:
         """The squared distance must be within the area of both boxes."""
-        boxes = measured(self.tracks)
+        last_boxes = measured(self.tracks)
+        boxes = last_boxes + np.tile(self.tracks["peak_offset"], 2)
         previous = to_centres(boxes)
         displaced = to_centres(detections.boxes)
-        displaced[:, :2] += detections.cues["displacement"]
+        displaced[:, :2] += self.peak_offsets(detections) + detections.cues["displacement"]
 
         # Only a track whose box meets this square about the displaced centre can be near enough.
         side = 2 * np.sqrt(displaced[:, 2:].prod(1, keepdims=True))
@@ -54,7 +72,8 @@ class CenterTrack(PublishedTracker, UnfilteredTracker):
         allowed = squared_distance <= smaller_area
         allowed &= 1 - paired_iou(to_corners(displaced[rows]), boxes[columns]) <= factors
         allowed &= self.tracks["misses"][columns] == 0
-        allowed &= paired_iou(detections.boxes[rows], boxes[columns]) >= min_iou
+        undisplaced = widened(detections.boxes[rows], self.extra_pixel)
+        allowed &= paired_iou(undisplaced, widened(last_boxes[columns], self.extra_pixel)) >= min_iou
         nearness = 1 / (1 + squared_distance)
         self.take_in_turn(free, rows, columns, nearness * allowed * factors)
 
@@ -68,17 +87,24 @@ class CenterTrack(PublishedTracker, UnfilteredTracker):
 
 
 class Trades(CenterTrack):
-    """TraDeS's rule, not its network: CenterTrack's with an overlap test, then absent identities by appearance."""
+    """TraDeS's rule, or with `weights` its network: CenterTrack's with an overlap test, then appearance."""
 
+    network = "lbt_plugins.trackers.networks.dla.trades:TradesNetwork"
     needs = frozenset({"displacement", "embedding"})
 
     class Options(CenterTrack.Options):
+        network_only = (*CenterTrack.Options.network_only, "clip_len", "min_inside")
+
         min_iou: Annotated[float, lbt.Search(0.0, 0.5)] = Field(0.05, ge=0, le=1)
         """The least overlap of the undisplaced boxes in the first round."""
         min_cosine: Annotated[float, lbt.Search(0.1, 0.9)] = Field(0.3, gt=0)
         """The least similarity in the second."""
         max_age: Annotated[int, lbt.Search(1, 100, log=True)] = Field(20, ge=1)
         """An absent identity can be taken up if it was last seen fewer than this many steps ago."""
+        clip_len: int = Field(3, ge=2, le=8)
+        """The frames whose features the network mixes, the current one included. The authors take 2 for CrowdHuman."""
+        min_inside: float = Field(0.25, ge=0, le=1)
+        """With a network of one class, a box is reported only if this share of it is on the inner side of each edge."""
 
     def __init__(self, options: Options, context: lbt.Context) -> None:
         super().__init__(options, context)

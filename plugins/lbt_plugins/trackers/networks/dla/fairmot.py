@@ -1,0 +1,52 @@
+"""FairMOT and GSDT as whole networks."""
+
+import lbt_harness as lbt
+from lbt_harness import Array
+from lbt_plugins.trackers.fairmot import FairMot, Gsdt
+from lbt_plugins.trackers.networks.checkpoints import Checkpoint
+from lbt_plugins.trackers.networks.dla.models import FairMotModel
+from lbt_plugins.trackers.networks.dla.tracker import DlaTracker, Published
+from lbt_plugins.trackers.networks.dla.views import View
+from lbt_plugins.trackers.networks.tracker import inference
+
+
+class FairMotNetwork(DlaTracker[FairMotModel], FairMot):
+    """FairMOT: one network gives boxes and their embeddings."""
+
+    method = "fairmot"
+    needs = frozenset({"images", "embedding"})
+    supplies = frozenset({"embedding"})
+    stateful = False
+    extra_pixel = 1.0
+
+    def build(self, checkpoint: Checkpoint) -> FairMotModel:
+        return FairMotModel(checkpoint)
+
+    def published(self, class_count: int) -> Published:
+        return Published((1088, 608))
+
+    @inference()
+    def observe(self, frame: lbt.Frame, given: lbt.Detections | None) -> lbt.Observation:
+        view = View.whole(frame.pixels, self.size)
+        rgb = self.uploaded(view.letterboxed(frame.pixels)).flip(1)
+        features = self.model.features(rgb)
+        found = self.locate(features, view, given)
+        found.detections.cues["embedding"] = self.embeddings(self.model.head("id").at(features, found.cells))
+        return lbt.Observation.of(frame, found.detections[found.is_reported])
+
+    def passes_filter(self, boxes: Array) -> Array:
+        width, height = (boxes[:, 2:] - boxes[:, :2]).T
+        passes = width * height > self.options.min_area
+        if self.options.max_aspect is not None:
+            passes &= width <= self.options.max_aspect * height
+        return passes
+
+
+class GsdtNetwork(FairMotNetwork, Gsdt):
+    """GSDT as its published scripts run it, which discard the output of its graph."""
+
+    method = "gsdt"
+    Options = Gsdt.Options
+
+    def build(self, checkpoint: Checkpoint) -> FairMotModel:
+        return FairMotModel(checkpoint, suffix="_0")

@@ -1,0 +1,125 @@
+"""What the four DLA-34 methods share as plugins: loading, detections from peaks or given boxes, and output filters."""
+
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+import lbt_harness as lbt
+from lbt_harness import Array
+from lbt_plugins.detectors._classes import usual_names
+from lbt_plugins.trackers._joint import DlaOptions, JointRule
+from lbt_plugins.trackers.networks.checkpoints import Checkpoint
+from lbt_plugins.trackers.networks.dla.folding import folded
+from lbt_plugins.trackers.networks.dla.heads import best_peaks
+from lbt_plugins.trackers.networks.dla.models import Detecting
+from lbt_plugins.trackers.networks.dla.views import Size, View
+from lbt_plugins.trackers.networks.tracker import NetworkTracker
+
+M = TypeVar("M", bound=Detecting)
+
+
+@dataclass(frozen=True)
+class Published:
+    """How the authors run a checkpoint, where the options leave it open."""
+
+    size: Size
+    names: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Located:
+    detections: lbt.Detections
+    cells: Tensor
+    """Where each one's cues are read."""
+    is_reported: Array
+    """Whether each is of a class that was chosen."""
+
+
+class DlaTracker(NetworkTracker, JointRule, Generic[M]):
+    """`observe` shares no state with `update` and `follow`, which a live run calls on another thread."""
+
+    def __init__(self, options: DlaOptions, context: lbt.Context) -> None:
+        super().__init__(options, context)
+        self.model: M = self.load(self._filled)
+        published = self.published(self.model.class_count)
+        self.size = (options.width or published.size[0], options.height or published.size[1])
+        names = options.names or published.names or usual_names(self.model.class_count)
+        if len(names) != self.model.class_count:
+            raise lbt.UsageError(
+                f"{options.weights} has {self.model.class_count} classes, and names gives {len(names)}"
+            )
+        self._class_ids = self.choose_classes(names, options.classes or ())
+        self._limits: dict[str, None] = {}
+        context.notes["input"] = list(self.size)
+        self.forget()
+        if self.device != "cpu":
+            self.warm_up()
+
+    def build(self, checkpoint: Checkpoint) -> M:
+        """The network, without its weights."""
+        raise NotImplementedError
+
+    def published(self, class_count: int) -> Published:
+        raise NotImplementedError
+
+    def forget(self) -> None:
+        """Set the network's state to that before the first frame."""
+
+    def passes_filter(self, boxes: Array) -> Array:
+        """The mask of the boxes that the authors write out. The others stay in the tracker's state."""
+        return np.ones(len(boxes), bool)
+
+    def warm_up(self) -> None:
+        """A GPU loads its kernels and plans its convolutions in the first pass, which no timing should include."""
+        black = np.zeros((self.size[1], self.size[0], 3), np.uint8)
+        self.observe(lbt.Frame(0, 0.0, black), lbt.Detections.of([(0, 0, *self.size)]))
+        self.forget()
+
+    def uploaded(self, image: Array) -> Tensor:
+        """As a batch of one, with channels last, from 0 to 1."""
+        return torch.from_numpy(image).to(self.device)[None].permute(0, 3, 1, 2) / 255
+
+    def locate(self, features: Tensor, view: View, given: lbt.Detections | None) -> Located:
+        """The `given` boxes, or else those at the heat map's peaks."""
+        if given is not None:
+            cells = torch.from_numpy(view.cells_of(given.boxes)).to(self.device)
+            without_cues = lbt.Detections(given.boxes, given.scores, given.classes, raw_scores=given.raw_scores)
+            return Located(without_cues, cells, np.ones(len(given), bool))
+        top_k = self.options.top_k
+        peaks = best_peaks(self.model.head("hm")(features), top_k + 1)
+        scores = self.on_the_host(peaks.scores)
+        count = int((scores > max(self.options.min_score, 0)).sum())
+        if count > top_k:
+            self.note_limit(f"a frame had more peaks than top_k={top_k}")
+            count = top_k
+        cells = peaks.cells[:count]
+        boxes = view.from_cells(self.on_the_host(self.model.boxes(features, cells)))
+        classes = self._class_ids[peaks.labels[:count].cpu().numpy()]
+        return Located(lbt.Detections.of(boxes, scores[:count], classes), cells, classes >= 0)
+
+    def embeddings(self, values: Tensor) -> Array:
+        """Of unit length, and in single precision, since they are cached."""
+        return self.on_the_host(functional.normalize(values, dim=1)).astype(np.float32)
+
+    def note_limit(self, cause: str) -> None:
+        """The result will say that objects may be missing for this cause."""
+        self._limits[cause] = None
+        self.context.notes["detector_full"] = ", and ".join(self._limits)
+
+    def update(self, detections: lbt.Detections, frame: lbt.Frame) -> lbt.Tracks:
+        return self._filtered(super().update(detections, frame))
+
+    def follow(self, followed: lbt.Tracks, frame: lbt.Frame) -> lbt.Tracks:
+        return self._filtered(super().follow(followed, frame))
+
+    def _filtered(self, tracks: lbt.Tracks) -> lbt.Tracks:
+        return tracks[self.passes_filter(tracks.boxes)]
+
+    def _filled(self, checkpoint: Checkpoint) -> M:
+        with torch.device("meta"):
+            model = self.build(checkpoint)
+        return folded(checkpoint.fill(model))
