@@ -16,6 +16,7 @@ import detectors
 import footage
 import gpu
 import lapse
+import networks
 import outputs
 import pages
 import parts
@@ -48,6 +49,7 @@ OTHERS = [
     detectors.hf_speed,
     detectors.hf_accuracy,
     detectors.real_models,
+    networks.networks,
     gpu.gpu_localizers,
     gpu.gpu_detectors,
     gpu.gpu_pipelines,
