@@ -49,7 +49,8 @@ def test_one_declaration_gives_a_flag_and_a_validated_field():
 
 @pytest.mark.parametrize(("verb", "model"), [("run", Settings), ("study", Plan)])
 def test_every_option_has_a_flag(verb, model):
-    assert model.model_fields.keys() <= {parameter.name for parameter in main.commands[verb].params}
+    tables = {"weights"}  # Of a study file. On the command line it is each tracker's own option.
+    assert model.model_fields.keys() - tables <= {parameter.name for parameter in main.commands[verb].params}
 
 
 def test_none_names_a_plugin_and_leaves_out_a_number():

@@ -124,6 +124,13 @@ class Axes(Rates):
     ] = None
 
 
+class Networks:
+    """For a study of trackers that have networks of their own."""
+
+    checkpoints: Annotated[Path | None, Flag("The folder of the files in the study file's [weights].", "DIR")] = None
+    own_detections: Annotated[bool, Flag("Networks keep their own detections; --detector is for the others.")] = False
+
+
 class Unlabelled:
     """For a study without ground truth."""
 
@@ -178,7 +185,7 @@ class RunOptions(Components, Processing, Data, Rate, Timeline, Fit):
     pass
 
 
-class StudyOptions(Axes, Unlabelled, StudyBudget, Tuning, Processing, Data, Timeline, Fit):
+class StudyOptions(Axes, Networks, Unlabelled, StudyBudget, Tuning, Processing, Data, Timeline, Fit):
     pass
 
 

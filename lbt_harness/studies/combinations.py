@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import product
 
 from lbt_harness import limits
-from lbt_harness.contracts import Sequence
+from lbt_harness.contracts import JointTracker, Sequence
 from lbt_harness.errors import UsageError
 from lbt_harness.setup.choice import Choice
 from lbt_harness.setup.options import Spec
@@ -51,7 +51,8 @@ class Combinations:
         thresholds = self._thresholds()
         rates = self._rates(schedules, repeats=len(self.sequences) * len(detectors) * len(trackers) * len(thresholds))
 
-        for detector, tracker, schedule, threshold, rate in product(detectors, trackers, schedules, thresholds, rates):
+        pairs = self._pairs(detectors, trackers)
+        for (detector, tracker), schedule, threshold, rate in product(pairs, schedules, thresholds, rates):
             for phase in rate.phases:
                 point = {
                     "detector": detector,
@@ -131,6 +132,15 @@ class Combinations:
         _require_few(count)
         phases = [offsets * step // count for step in range(count)]
         return _Rate(settings, phases, has_reference=self.plan.reference and longest_stride > 1)
+
+    def _pairs(self, detectors: list[Spec | None], trackers: list[Spec | None]) -> Iterator[tuple[Spec | None, ...]]:
+        """Each detector with each tracker. A joint tracker that keeps its own detections comes once, with none."""
+        for (place, detector), tracker in product(enumerate(detectors), trackers):
+            is_joint = issubclass(self.registry.choose("tracker", tracker).entry.plugin, JointTracker)
+            if not (is_joint and self.plan.own_detections):
+                yield detector, tracker
+            elif place == 0:
+                yield None, tracker
 
 
 def _require_few(cells: int) -> None:

@@ -18,6 +18,7 @@ from lbt_harness.setup.settings import Recipe, require_images
 from lbt_harness.setup.sources import load_truth, open_source
 from lbt_harness.studies.baseline import find_baseline
 from lbt_harness.studies.cell import Cell, Run, chosen, may_need_images
+from lbt_harness.studies.checkpoints import with_checkpoints
 from lbt_harness.studies.combinations import Combinations
 from lbt_harness.studies.plan import Plan
 from lbt_harness.studies.watched import Watched
@@ -25,10 +26,11 @@ from lbt_harness.studies.watched import Watched
 
 class Grid:
     def __init__(self, plan: Plan, source: int = 0) -> None:
+        self.registry = Registry(plan.plugin)
+        plan = with_checkpoints(plan, self.registry)
         self.plan = plan
         self.source = source
         """Its place among the sources of the command. A study has one."""
-        self.registry = Registry(plan.plugin)
         self.dataset, found = open_source(self.registry, plan.source, plan.dataset, plan.sequence, plan.ground_truth)
         self.sequences = {sequence.name: sequence for sequence in found}
         self.runs = list(Combinations(plan, self.registry, found))

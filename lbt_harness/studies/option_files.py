@@ -52,7 +52,8 @@ def by_option_names(table: Mapping[str, object]) -> Values:
 
 
 def with_data_in(folder: Path, values: Values) -> Values:
-    return values | {key: folder / str(values[key]) for key in values.keys() & {"source", "ground_truth"}}
+    paths = values.keys() & {"source", "ground_truth", "checkpoints"}
+    return values | {key: folder / str(values[key]) for key in paths}
 
 
 def overridden(values: Values, others: Values) -> Values:

@@ -4,8 +4,8 @@ from itertools import product
 from pathlib import Path
 from typing import Self
 
+from pydantic import Field, field_serializer, field_validator, model_validator
 from pydantic import ValidatorFunctionWrapHandler as Validate
-from pydantic import field_serializer, field_validator, model_validator
 
 from lbt_harness.errors import UsageError
 from lbt_harness.setup.options import Axes, RunOptions, StudyOptions, Tuning, declarations
@@ -21,6 +21,8 @@ class Plan(StudyOptions, Scoring):
 
     source: Path | None = None
     lbt: tuple[Lbt, ...] = ()
+    weights: dict[str, str] = Field(default_factory=dict)
+    """By a tracker's name, its file in the folder `checkpoints`."""
 
     def shared(self) -> dict[str, object]:
         """The options that every run takes as they are. `sequence` is left out, since each cell has just one."""
