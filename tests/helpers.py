@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import textwrap
@@ -56,6 +57,13 @@ def write(path, text):
 
 def write_rows(path, rows):
     return write(path, "".join(",".join(f"{value:.15g}" for value in row) + "\n" for row in rows))
+
+
+def markdown_table(out, title):
+    """The header and the rows."""
+    section = Path(out, "tables.md").read_text().split(f"## {title}\n")[1].split("## ")[0]
+    header, _, *rows = ([cell.strip() for cell in line[1:-1].split("|")] for line in re.findall(r"\|.*\|", section))
+    return header, rows
 
 
 def walkers(frames=30, count=3):

@@ -76,14 +76,14 @@ def test_d_0_and_the_control_get_the_embedder_that_a_localizer_brings(filmed):
     alone = lbt.study(filmed, **GRID | {"lbt": 0}, out="out")
     assert embedders(alone) == [None]
     widened = lbt.study(filmed, **GRID, out="out")
-    assert embedders(widened) == ["colour"] * 3 and widened.cells_run == 3
+    assert embedders(widened) == ["colour"] * 4 and widened.cells_run == 4
     named = lbt.run(filmed, plugin="plugins.py", tracker="looking", embedder="colour")
     assert widened["runs"][0]["combined"] == named["combined"] != alone["runs"][0]["combined"]
     assert lbt.study("out/reproduce.toml", out="out").cells_run == 0
 
 
 def test_so_they_do_under_tuning(filmed):
-    assert embedders(lbt.study(filmed, **GRID, tune=2, search="spare=false,true", out="out")) == ["colour"] * 3
+    assert embedders(lbt.study(filmed, **GRID, tune=2, search="spare=false,true", out="out")) == ["colour"] * 4
 
 
 def test_so_does_the_densest_run_and_its_command_says_so(filmed):
@@ -97,10 +97,10 @@ def test_so_does_the_densest_run_and_its_command_says_so(filmed):
 @pytest.mark.parametrize(
     ("options", "named"),
     [
-        ({}, [("colour",), (), ("colour",)]),
+        ({}, [("colour",), (), ("colour",), ()]),
         ({"localizer": "coast"}, [(), ()]),
-        ({"embedder": "none"}, [("none",)] * 3),
-        ({"tracker": "sort"}, [()] * 3),
+        ({"embedder": "none"}, [("none",)] * 4),
+        ({"tracker": "sort"}, [()] * 4),
         ({"detector": ["public", "embedded"], "control": False}, [("colour",), (), (), ()]),
     ],
 )
@@ -110,7 +110,8 @@ def test_it_is_named_only_where_it_alone_would_differ(filmed, options, named):
 
 
 def test_d_0_under_two_schedules_is_one_run_and_not_two_phases():
-    study = lbt.study(sequence(), tracker="sort", localizer="coast", lbt="d=0,3,rescue=true,false", jobs=1, out="out")
+    schedules = ["d=0,3", "d=0,3,rescue=false"]
+    study = lbt.study(sequence(), tracker="sort", localizer="coast", lbt=schedules, jobs=1, out="out")
     places = [(row["d"], row["localizer"]) for row in study.table if row["pooled"]]
     assert places == [(0, None), (3, "coast"), (3, "coast without rescue")]
     report = Path("out/tables.md").read_text()

@@ -34,7 +34,11 @@ def assert_contains(now, then):
 @pytest.mark.parametrize("name", ["run/run.json", "study/results.json"])
 def test_all_that_the_first_release_saved_is_read(name):
     path = ROOT / "tests/format-1" / name
-    assert_contains(read_saved(path).to_dict(), json.loads(path.read_text()))
+    then = json.loads(path.read_text())
+    for run in then.get("runs", [then]):  # They are plain, which was stored with a `rescue` that had no effect.
+        assert run["config"]["localizer"] is None
+        run["config"]["lbt"]["rescue"] = False
+    assert_contains(read_saved(path).to_dict(), then)
 
 
 @pytest.mark.parametrize("is_labelled", [True, False])

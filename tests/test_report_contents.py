@@ -15,7 +15,7 @@ import scipy.stats
 from matplotlib.figure import Figure
 
 import lbt_harness as lbt
-from helpers import ROOT, as_detections, cli, process, refused, sequence, walkers, write
+from helpers import ROOT, as_detections, cli, markdown_table, process, refused, sequence, walkers, write
 from lbt_harness.report.differences import Difference, pooled
 from lbt_harness.report.figures import pictures
 from lbt_harness.report.findings import findings
@@ -57,13 +57,6 @@ def study(folder):
 @pytest.fixture
 def no_figures(monkeypatch):
     monkeypatch.setattr("lbt_harness.report.figures.pictures", lambda results: [])
-
-
-def markdown_table(out, title):
-    """The header and the rows."""
-    section = Path(out, "tables.md").read_text().split(f"## {title}\n")[1].split("## ")[0]
-    header, _, *rows = ([cell.strip() for cell in line[1:-1].split("|")] for line in re.findall(r"\|.*\|", section))
-    return header, rows
 
 
 def by_phase(folder, metric, tracker, detector, fps):
@@ -307,11 +300,11 @@ def test_the_pr_table_comes_only_when_asked_for(folder, no_figures):
 def test_d_is_the_columns_and_the_plain_run_starts_every_line(no_figures):
     options = {"tracker": "sort", "detector": "truth", "localizer": "flow", "lbt": "d=3,0"}
     result = lbt.study(dataset="demo:frames=8,width=320,height=192", out="out", jobs=1, **options)
-    flow, plain, coast = (f"{run['combined']['HOTA']:.1f}" for run in result["runs"] + result["controls"])
+    flow, plain, coast, rescue = (f"{run['combined']['HOTA']:.1f}" for run in result["runs"] + result["controls"])
     header, rows = markdown_table("out", "HOTA, by d")
-    assert header == ["tracker", "localizer", "d=0", "d=3"]
+    assert header == ["tracker", "localizer", "d=0", "d=0+rescue", "d=3"]
     cells = [[cell.strip("*") for cell in row[1:]] for row in rows]
-    assert cells == [["flow", plain, flow], ["coast (control)", plain, coast]]
+    assert cells == [["flow", plain, rescue, flow], ["coast (control)", plain, "\N{EN DASH}", coast]]
 
 
 def test_trackers_with_detectors_of_their_own_share_a_block_and_are_compared(study):

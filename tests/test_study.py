@@ -183,9 +183,8 @@ def test_a_detector_sees_each_frame_once_and_coasting_comes_beside_lbt():
         out="out",
     )
     assert sorted(map(int, Path("calls").read_text().split())) == list(range(12))
-    assert (
-        len(result["runs"]) == 8 and [run["config"]["localizer"]["name"] for run in result["controls"]] == ["coast"] * 4
-    )
+    controls = [(run["config"]["localizer"]["name"], run["config"]["lbt"]["d"]) for run in result["controls"]]
+    assert len(result["runs"]) == 8 and sorted(controls) == [("coast", 2)] * 4 + [("siamese", 0)] * 4
     assert {path.stem.split("-")[0] for path in Path("out/figures").glob("*.pdf")} == {"rate", "period", "late"}
 
 

@@ -110,11 +110,11 @@ def test_a_custom_cue_may_come_from_the_detector():
 
 def test_the_limit_on_cells_counts_controls_and_references(monkeypatch):
     plan = Plan.parse({"source": "data", "lbt": [0, 1], "stride": [1, 3], "phases": "all", "reference": True}, "study")
-    cells = 2 * 4 + 4 + 2 * 3  # Both d at four phases, a control at each, and a reference at the three thinned ones.
+    cells = 2 * 4 + 2 * 4 + 2 * 3  # Both d and two controls at four phases, and references at the thinned three.
     monkeypatch.setattr(limits, "GRID_CELLS", cells)
     assert len(Grid(plan).runs) == cells
     monkeypatch.setattr(limits, "GRID_CELLS", cells - 1)
-    with pytest.raises(lbt.InputError, match="18 cells is past the limit"):
+    with pytest.raises(lbt.InputError, match="22 cells is past the limit"):
         Grid(plan)
 
 

@@ -14,6 +14,7 @@ from lbt_harness.report.tables import text
 from lbt_harness.storage.records.run import Request, RunRecord
 from lbt_harness.storage.records.scores import Summary
 from lbt_harness.storage.records.sequence import SampleRecord, ScoredSequenceRecord, SequenceRecord
+from lbt_harness.storage.records.study import localizer_name
 from lbt_harness.storage.results import Result, to_json
 
 if TYPE_CHECKING:
@@ -99,7 +100,7 @@ def _show_figures(summary: Summary, title: str, notes: Iterable[str]) -> None:
 def _title(request: Request) -> str:
     title = f"{request.tracker.label} on {request.detector.label} detections"
     if request.localizer:
-        title += f", LBT d={request.settings.lbt.d} with {request.localizer.label}"
+        title += f", LBT {request.settings.lbt.typed} with {localizer_name(request)}"
     return title
 
 

@@ -81,6 +81,8 @@ def _notes(record: "TuneRecord") -> list[str]:
 
 def _condition(condition: "ConditionRecord") -> str:
     parts = [Path(condition.source).name, condition.detector]
+    if condition.lbt:
+        parts.append(condition.lbt)
     if condition.fps:
         parts.append(f"{condition.fps:g} fps")
     if condition.stride:

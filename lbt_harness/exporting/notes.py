@@ -5,10 +5,13 @@ from collections.abc import Iterator
 from lbt_harness.errors import first_few
 from lbt_harness.exporting.saved import SavedFolder, SavedRun
 from lbt_harness.exporting.servers import server_for
+from lbt_harness.storage.records.study import OFFLINE
 
 
 def shortfalls(folder: SavedFolder) -> Iterator[str]:
     yield from _untracked_frames(folder)
+    if any(run.axes.mode == OFFLINE for run in folder.runs):
+        yield f"{folder.path} holds tracks of offline LBT, which looks at later frames; do not submit them as online."
     if folder.failures:
         yield (
             f"{folder.path} is partial: the zip lacks the cells that failed ({first_few(folder.failures)}). "

@@ -10,7 +10,7 @@ from lbt_harness.report.grouping import axis_text
 from lbt_harness.storage.records.run import RunRecord
 from lbt_harness.storage.records.study import Axes, AxisValue, StudyRecord
 
-KEYS = ("tracker", "detector", "localizer", "d", "fps", "stride", "threshold", "role", "phase", "run")
+KEYS = ("tracker", "detector", "localizer", "d", "mode", "fps", "stride", "threshold", "role", "phase", "run")
 USUAL = {"role": "grid", "phase": "0"}
 """What is meant where these are not named."""
 _SEPARATOR = re.compile(rf",(?=(?:{'|'.join(KEYS)})=)")

@@ -117,7 +117,7 @@ def _name(record: RunRecord) -> str:
     settings = record.request.settings
     parts = [record.request.tracker.label]
     if record.request.localizer:
-        parts.append(f"d={settings.lbt.d}")
+        parts.append(settings.lbt.typed)
     if settings.fps:
         parts.append(f"fps={settings.fps:g}")
     if settings.stride:

@@ -1,12 +1,12 @@
 """What a table must say of itself if it is pasted elsewhere."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from lbt_harness.report.grouping import grouped, varying
 from lbt_harness.report.results import Results
-from lbt_harness.report.rows import Row
-from lbt_harness.report.wording import counted, footage, listed, named
-from lbt_harness.storage.records.study import StudyRecord
+from lbt_harness.report.rows import RESCUE, Row
+from lbt_harness.report.wording import counted, footage, in_mode, listed, named
+from lbt_harness.storage.records.study import OFFLINE, ONLINE, StudyRecord
 
 RATE_TOLERANCE = 0.05
 """Frames a second. If a rate that was achieved is further from the one asked for, the caption gives it."""
@@ -18,7 +18,8 @@ def caption(results: Results, rows: list[Row], *explanations: str) -> list[str]:
     """The data and the conditions, then the table's own `explanations`, and then what limits its figures."""
     achieved = {row.axes.fps: row.achieved_fps for row in rows if row.pooled}
     sentences = [_scope(results, rows), *frames_used(results.study), *explanations]
-    sentences += [*_roles(rows), *missed_rates(achieved), *_trackers(rows)]
+    sentences += [*modes_explained(row.axes.mode for row in rows), *_controls(rows), *_reference(rows)]
+    sentences += [*missed_rates(achieved), *_trackers(rows)]
     sentences += [*_tuning(results), *fitted_defaults(results)]
     return list(dict.fromkeys(sentences))
 
@@ -40,6 +41,8 @@ def _scope(results: Results, rows: list[Row]) -> str:
     localizers = {row.position["localizer"] for row in rows} - {None}
     if len(localizers) == 1:
         parts.append(f"with {localizers.pop()} between detections")
+    if shared.get("mode", ONLINE) != ONLINE:
+        parts.append(in_mode(rows[0].axes.mode))
     return ", ".join(parts) + "."
 
 
@@ -53,11 +56,26 @@ def frames_used(study: StudyRecord) -> Iterator[str]:
             yield f"Frames {first or 1} to {last or 'the last'}."
 
 
-def _roles(rows: list[Row]) -> Iterator[str]:
-    roles = {row.axes.role for row in rows}
-    if "control" in roles:
-        yield "The control has the motion model alone between detections."
-    if "reference" in roles:
+def _controls(rows: list[Row]) -> Iterator[str]:
+    modes = {row.axes.mode for row in rows if row.axes.role == "control" and row.coasts}
+    if modes - {OFFLINE}:
+        yield "Coasting is the control: it has the motion model alone between detections."
+    if OFFLINE in modes:
+        yield "Interpolation is the control offline: it joins detections, and looks at no image."
+    if any(row.position["d"] == RESCUE for row in rows):
+        yield f"At {named('d', RESCUE)} every frame is detected, and the localizer stands in for missed detections."
+
+
+def modes_explained(modes: Iterable[str]) -> Iterator[str]:
+    distinct = set(modes)
+    if OFFLINE in distinct:
+        yield "Offline, LBT looks at later frames, and fills each gap from both ends."
+    if distinct - {ONLINE, OFFLINE}:
+        yield "With a delay, each detection arrives so many frames late."
+
+
+def _reference(rows: list[Row]) -> Iterator[str]:
+    if any(row.axes.role == "reference" for row in rows):
         yield "The reference is tracked at the full rate, and scored on the frames that each rate keeps."
 
 
@@ -73,8 +91,10 @@ def missed_rates(achieved: dict[float | None, float | None]) -> Iterator[str]:
 
 
 def _trackers(rows: list[Row]) -> Iterator[str]:
+    """Offline LBT is left out, since its runs are marked and ranked apart."""
     always_offline = []
-    for tracker, of_tracker in grouped(rows, lambda row: row.axes.tracker).items():
+    ranked_as_online = [row for row in rows if row.axes.mode != OFFLINE]
+    for tracker, of_tracker in grouped(ranked_as_online, lambda row: row.axes.tracker).items():
         steps = dict.fromkeys(row.offline for row in of_tracker if row.offline)
         if all(row.offline for row in of_tracker):
             always_offline.append(tracker)

@@ -42,8 +42,7 @@ def contests(rows: list[Row], axis: str) -> list[list[Row]]:
 
 def label_of(row: Row, kind: str) -> str:
     """That of the run's tracker, detector or localizer."""
-    label = str(getattr(row.axes, kind))
-    return label.removesuffix(row.variant) if kind == "localizer" else label
+    return str(row.localizer_label if kind == "localizer" else getattr(row.axes, kind))
 
 
 def pairs(rows: list[Row], baseline: Baseline | None) -> list[Pair]:

@@ -13,7 +13,7 @@ from lbt_harness.contracts import Array
 from lbt_harness.report.grouping import axis_text, grouped
 from lbt_harness.report.labels import Labels, inches, wrapped
 from lbt_harness.report.layout import Layout, Line, Panel, lay_out
-from lbt_harness.report.rows import Row
+from lbt_harness.report.rows import RESCUE, Row
 from lbt_harness.report.styles import LineStyle, Styles
 from lbt_harness.storage.records.study import AxisValue
 
@@ -56,7 +56,7 @@ class Curves:
     def against_axis(self, metric: str) -> Figure:
         """With a tick at each value that was asked for."""
         figure, plots = self._frame(metric, X_TITLES[str(self.layout.along)])
-        texts = [axis_text(value) for value in self.layout.values]
+        texts = [_tick_text(value) for value in self.layout.values]
         places, rotation = self._ticks(texts, plots[0].get_position().width * figure.get_figwidth())
         for plot, line in self._lines(plots):
             xs = np.array([places[value] for value in line.rows])
@@ -74,7 +74,7 @@ class Curves:
             _draw(plot, np.array([row.speed_fps for row in rows]), rows, metric, style)
             for row in rows:
                 point = (row.speed_fps, row.metrics[metric])
-                mark = axis_text(row.axes.d)
+                mark = axis_text(row.position["d"])
                 plot.annotate(mark, point, (3, 3), textcoords="offset points", fontsize=7, color=style["color"])
         speeds = [row.speed_fps for line in self.layout.lines for row in line.rows.values()]
         ticks = sorted({float(f"{speed:.2g}") for speed in np.geomspace(min(speeds), max(speeds), 5)})
@@ -151,6 +151,10 @@ class Curves:
             if (0.9 * width * np.abs(np.diff(xs)) / np.ptp(xs) >= needed).all():
                 return dict(zip(values, xs.tolist(), strict=True)), 0
         return dict(zip(values, even.tolist(), strict=True)), 90
+
+
+def _tick_text(value: AxisValue) -> str:
+    return "0+\nrescue" if value == RESCUE else axis_text(value)
 
 
 def _draw(plot: Plot, xs: Array, rows: list[Row], metric: str, style: LineStyle) -> None:

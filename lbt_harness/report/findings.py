@@ -2,17 +2,17 @@
 
 from collections.abc import Callable, Iterator
 
+from lbt_harness.report import gains
 from lbt_harness.report.captions import fitted_defaults
-from lbt_harness.report.contests import Pair, contests, label_of, pairs
+from lbt_harness.report.contests import contests, pairs
 from lbt_harness.report.differences import FEW_VIDEOS, FEWEST_PHASES, FEWEST_VIDEOS
 from lbt_harness.report.grouping import AXES, varying
-from lbt_harness.report.layout import lay_out, swept_axes
 from lbt_harness.report.leaders import leaders
 from lbt_harness.report.results import Results
 from lbt_harness.report.rows import LEAD_METRIC, MAIN_METRICS
 from lbt_harness.report.verdicts import verdicts
-from lbt_harness.report.wording import counted, listed, named, place
-from lbt_harness.storage.records.study import Baseline
+from lbt_harness.report.wording import counted, in_mode, listed, named, place
+from lbt_harness.storage.records.study import ONLINE
 
 MOST_SETTINGS = 4
 
@@ -31,7 +31,9 @@ def _single_run(results: Results) -> Iterator[str]:
     rows = [row for row in results.pooled if row.axes.role == "grid"]
     if len(rows) == 1:
         figures = (f"{metric} {rows[0].metrics[metric]:.1f}" for metric in MAIN_METRICS)
-        yield f"{rows[0].axes.tracker} has {listed(figures)}."
+        axes = rows[0].axes
+        mode = "" if axes.mode == ONLINE else f", {in_mode(axes.mode)},"
+        yield f"{axes.tracker}{mode} has {listed(figures)}."
 
 
 def _baseline(results: Results) -> Iterator[str]:
@@ -42,33 +44,6 @@ def _baseline(results: Results) -> Iterator[str]:
         yield f"Compared with {baseline.label}, {verdicts(results, compared, baseline.kind)}."
     else:
         yield f"No run can be compared with {baseline.label}."
-
-
-def _control(results: Results) -> Iterator[str]:
-    """Whether localizing does better than the motion model alone."""
-    compared = []
-    for contest in contests(results.pooled, "localizer"):
-        for control in (row for row in contest if row.axes.role == "control"):
-            compared += [Pair(row, control) for row in contest if row is not control]
-    if compared and results.study.baseline != Baseline("localizer", label_of(compared[0].against, "localizer")):
-        yield f"Compared with the control, {verdicts(results, compared, 'localizer')}."
-
-
-def _trends(results: Results) -> Iterator[str]:
-    """From the highest rate to the lowest, and from the least d to the greatest."""
-    rows = [row for row in results.pooled if row.axes.role == "grid"]
-    for axis in swept_axes(rows):
-        if axis == "threshold":
-            continue
-        layout = lay_out(rows, axis)
-        first, *others = layout.values
-        last = next((value for value in reversed(others) if value != "auto"), others[-1])
-        whole = [line.rows for line in layout.lines if first in line.rows and last in line.rows]
-        compared = [Pair(line[last], line[first]) for line in whole]
-        if compared:
-            subjects = varying((pair.row.position for pair in compared), ["tracker", "localizer"]) or ["tracker"]
-            changes = verdicts(results, compared, subjects[0])
-            yield f"At {named(axis, last)}, compared with {named(axis, first)}, {changes}."
 
 
 def _best_thresholds(results: Results) -> Iterator[str]:
@@ -118,8 +93,10 @@ FINDERS: tuple[Callable[[Results], Iterator[str]], ...] = (
     _single_run,
     leaders,
     _baseline,
-    _control,
-    _trends,
+    gains.against_controls,
+    gains.rescue,
+    gains.trends,
+    gains.against_online,
     _best_thresholds,
     _evidence,
     fitted_defaults,

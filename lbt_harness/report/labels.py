@@ -34,7 +34,8 @@ class Labels:
             self._plugin_names[axes.tracker] = run.request.tracker.name
             self._plugin_names[axes.detector] = run.request.detector.name
             if axes.localizer and run.request.localizer:
-                self._plugin_names[axes.localizer] = run.request.localizer.name
+                for label in (axes.localizer, run.request.localizer.label):  # At d=0, rescue is not in the name.
+                    self._plugin_names[label] = run.request.localizer.name
         self.fonts = Fonts.covering([*self._plugin_names, *self._plugin_names.values()])
         for font in self.fonts.chosen[1:]:  # Matplotlib's list of fonts may be older than they are.
             fontManager.addfont(font.path)
@@ -80,8 +81,9 @@ class Labels:
         text = one_line(label)
         if len(text) > LONGEST or not self.fonts.can_draw(text):
             number = self._numbers.setdefault(label, len(self._numbers) + 1)
-            if not text.startswith(self._plugin_names[label]):
-                text = f"{self._plugin_names[label]} {text}"
+            name = self._plugin_names[label]
+            if not text.startswith(name):
+                text = f"{name} {text}"
             text = f"[{number}] {self._legible_part(text)}"
         return text
 

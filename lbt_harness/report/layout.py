@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from lbt_harness.report.contests import detector_follows_tracker
 from lbt_harness.report.grouping import AXES, Position, grouped, values_on, varying
-from lbt_harness.report.rows import Row
+from lbt_harness.report.rows import RESCUE, Row
 from lbt_harness.report.wording import AXIS_NOUNS
 from lbt_harness.storage.records.study import AxisValue
 
@@ -57,7 +57,7 @@ def lay_out(rows: list[Row], along: str | None, panel_for_each_localizer: bool =
     """A line for each tracker and localizer, and a panel for each combination of whatever else varies."""
     placed = [_Placed(row.position, row) for row in rows]
     if along == "d":
-        placed = _started_from_plain_runs(placed)
+        placed = _started_from_d_0(placed)
     if along in ("fps", "stride"):
         placed = _with_full_rate_references(placed)
     positions = [each.position for each in placed]
@@ -79,13 +79,29 @@ def lay_out(rows: list[Row], along: str | None, panel_for_each_localizer: bool =
         lines = [_line(in_line, along, values) for in_line in in_lines]
         lines.sort(key=lambda line: trackers.index(line.position["tracker"]))
         panels.append(Panel(in_panel[0].position, lines))
-    return Layout(along, values, line_axes, panel_axes, panels)
+    return Layout(along, values, line_axes, panel_axes, _rescue_after_d_0(panels, panel_axes))
+
+
+def _rescue_after_d_0(panels: list[Panel], axes: list[str]) -> list[Panel]:
+    """The other panels keep the order of their runs."""
+    places = {values_on(panel.position, axes): index for index, panel in enumerate(panels)}
+
+    def place(panel: Panel) -> float:
+        own = places[values_on(panel.position, axes)]
+        if "d" not in axes or panel.position["d"] != RESCUE:
+            return own
+        return places.get(values_on({**panel.position, "d": 0}, axes), own) + 0.5
+
+    return sorted(panels, key=place)
 
 
 def _in_order(axis: str, values: set[AxisValue]) -> list[AxisValue]:
     """From the most frames or detections to the fewest. `d=auto` comes last."""
-    numbers = sorted((value for value in values if isinstance(value, int | float)), reverse=axis == "fps")
-    return [*numbers, *values.difference(numbers)]
+    places: dict[AxisValue, float] = {value: value for value in values if isinstance(value, int | float)}
+    if RESCUE in values:
+        places[RESCUE] = 0.5
+    ordered = sorted(places, key=lambda value: places[value], reverse=axis == "fps")
+    return [*ordered, *values.difference(ordered)]
 
 
 def _line(placed: list[_Placed], along: str | None, values: list[AxisValue]) -> Line:
@@ -93,19 +109,25 @@ def _line(placed: list[_Placed], along: str | None, values: list[AxisValue]) -> 
     return Line(placed[0].position, {value: by_value[value] for value in values if value in by_value})
 
 
-def _started_from_plain_runs(placed: list[_Placed]) -> list[_Placed]:
-    """A plain run has no localizer, so it starts the line of each."""
-    localized = [each.position for each in placed if each.position["d"]]
-    lines = dict.fromkeys((position["localizer"], position["role"]) for position in localized)
+def _started_from_d_0(placed: list[_Placed]) -> list[_Placed]:
+    """d=0 without rescue starts each line of its localizer. A plain run has none, so it starts all the online lines."""
+    lines = grouped((each for each in placed if each.position["d"]), _kind_of_line).values()
     started = []
     for each in placed:
-        if each.position["d"] or not lines:
-            started.append(each)
-            continue
-        for localizer, role in lines:
-            if role == each.position["role"]:
-                started.append(_Placed({**each.position, "localizer": localizer}, each.row))
+        own_lines = [line[0] for line in lines if _starts(each, line[0])]
+        names = dict.fromkeys(line.position["localizer"] for line in own_lines)
+        started += [_Placed({**each.position, "localizer": name}, each.row) for name in names] or [each]
     return started
+
+
+def _kind_of_line(placed: _Placed) -> tuple[AxisValue, ...]:
+    return values_on(placed.position, ("localizer", "role", "mode"))
+
+
+def _starts(run: _Placed, line: _Placed) -> bool:
+    if run.position["d"] or varying([run.position, line.position], ("role", "mode")):
+        return False
+    return run.row.localizer_label in (None, line.row.localizer_label)
 
 
 def _with_full_rate_references(placed: list[_Placed]) -> list[_Placed]:

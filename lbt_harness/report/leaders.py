@@ -48,7 +48,15 @@ def leaders(results: Results) -> Iterator[str]:
 def _lead(results: Results, contest: list[Row], kind: str) -> _Lead:
     best, *others = contest
     margins = [results.difference(best, other) for other in others]
-    return _Lead(best, str(best.position[kind]), str(others[0].position[kind]), margins)
+    return _Lead(best, _name(best, contest, kind), _name(others[0], contest, kind), margins)
+
+
+def _name(row: Row, contest: list[Row], kind: str) -> str:
+    """A run that looks at later frames is marked, if any of its rivals does not."""
+    name = str(row.position[kind])
+    if row.offline and not all(rival.offline for rival in contest):
+        return f"{name} (offline)"
+    return name
 
 
 def _sentences(leads: list[_Lead], kind: str, axes: list[str]) -> str:

@@ -10,7 +10,7 @@ from lbt_harness.report.grouping import Position, grouped
 from lbt_harness.storage.records.run import RunRecord
 from lbt_harness.storage.records.scores import Figures
 from lbt_harness.storage.records.sequence import SequenceRecord
-from lbt_harness.storage.records.study import Axes, lbt_variant
+from lbt_harness.storage.records.study import COAST, Axes, lbt_variant
 from lbt_harness.storage.records.timing import Timing
 
 METRICS = ("HOTA", "DetA", "AssA", "MOTA", "MOTP", "IDF1", "FP", "FN", "IDSW", "Frag", "MT", "PT", "ML")
@@ -20,6 +20,8 @@ MAIN_METRICS = (LEAD_METRIC, "MOTA", "IDF1")
 SHOWN_METRICS = (*MAIN_METRICS, "DetA", "AssA", "IDSW")
 HOTA_PARTS = ("DetRe", "DetPr", "AssRe", "AssPr", "LocA")
 STAGES = ("decode", "detect", "embed", "localize", "track", "harness")
+RESCUE = "0+rescue"
+"""Where d=0 with rescue lies on the axis of d: after d=0, and before any frame is skipped."""
 
 Value = str | int | float | None
 """What a table's cell holds."""
@@ -31,7 +33,12 @@ class Row:
 
     axes: Axes
     variant: str
-    """The end of `axes.localizer`, which gives the options of `--lbt`."""
+    """The end of `axes.localizer`, which says if rescue is not as d implies."""
+    localizer_label: str | None
+    """The plugin's own, as `--baseline` takes it."""
+    coasts: bool
+    """Whether its localizer is the one that looks at nothing."""
+    rescues: bool
     phase: int
     sequence: str
     pooled: bool
@@ -63,11 +70,15 @@ class Row:
 
     @cached_property
     def position(self) -> Position:
-        """Its place in tables and figures, where a control is one more localizer."""
+        """Its place in tables and figures, where coasting is one more localizer, and rescue at d=0 one more d."""
         position = self.axes.by_name() | {"sequence": self.sequence, "class": self.object_class}
+        if self.axes.d == 0 and self.rescues:
+            position["d"] = RESCUE
+            position["localizer"] = str(self.axes.localizer).removesuffix(self.variant)
         if self.axes.role == "control":
-            position["localizer"] = f"{self.axes.localizer} (control)"
             position["role"] = "grid"
+            if self.coasts:
+                position["localizer"] = f"{self.axes.localizer} (control)"
         return position
 
     def columns(self) -> dict[str, Value]:
@@ -129,9 +140,13 @@ def _row(
     class_averaged = run.summary.class_averaged if video is None else None
     further = {name: getattr(figures, name) for name in HOTA_PARTS}
     further |= {f"m{name}": getattr(class_averaged, name, None) for name in MAIN_METRICS}
+    localizer = run.request.localizer
     return Row(
         axes=Axes.of(run.request),
         variant=lbt_variant(run.request.settings.lbt),
+        localizer_label=localizer.label if localizer else None,
+        coasts=localizer is not None and localizer.name == COAST,
+        rescues=run.request.settings.lbt.rescue,
         phase=run.request.settings.phase,
         sequence=sequence,
         pooled=video is None,

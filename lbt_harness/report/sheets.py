@@ -35,8 +35,9 @@ def _metrics(results: Results, rows: list[Row], metrics: Iterable[str], qualifie
         explanations.append(f"The best of each column{' in each block' if layout.panel_axes else ''} is in bold.")
     if any(row.deviations for row in rows):
         explanations.append(OVER_PHASES)
-    if results.study.failures and any(len(line.rows) < len(layout.values) for line in layout.lines):
-        explanations.append("A dash stands for a run that failed.")
+    if any(len(line.rows) < len(layout.values) for line in layout.lines):
+        cause = "failed, or that the study does not have" if results.study.failures else "the study does not have"
+        explanations.append(f"A dash stands for a run that {cause}.")
     quantities = [metric_quantity(metric) for metric in metrics]
     return pivots(layout, quantities, "accuracy", qualifier, caption(results, rows, *explanations))
 

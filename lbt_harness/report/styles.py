@@ -42,8 +42,8 @@ class Styles:
 
     def __init__(self, rows: list[Row]) -> None:
         self._trackers = list(dict.fromkeys(row.position["tracker"] for row in rows))
-        self._controls = {row.position["localizer"] for row in rows if row.axes.role == "control"}
-        localizers = dict.fromkeys(row.position["localizer"] for row in rows if row.axes.d)
+        self._controls = {row.position["localizer"] for row in rows if row.coasts and row.axes.role == "control"}
+        localizers = dict.fromkeys(row.position["localizer"] for row in rows if row.axes.localizer)
         self._localizers = sorted(localizers, key=lambda localizer: localizer in self._controls)
 
     def of(self, position: Position) -> LineStyle:

@@ -8,7 +8,7 @@ from lbt_harness.report.differences import Difference
 from lbt_harness.report.grouping import AXES, grouped, varying
 from lbt_harness.report.results import Results
 from lbt_harness.report.rows import LEAD_METRIC, Row
-from lbt_harness.report.wording import AXIS_NOUNS, listed, named, place, signed
+from lbt_harness.report.wording import AXIS_NOUNS, in_mode, listed, named, place, signed
 
 MOST_PLACES = 3
 MOST_SUBJECTS = 4
@@ -90,6 +90,8 @@ def where(some: list[Row], rows: list[Row], among: Iterable[str] = AXES) -> str:
         values = dict.fromkeys(row.position[axis] for row in some)
         is_apart = sum(row.position[axis] in values for row in rows) == len(some)
         if is_apart and len(values) <= MOST_PLACES and None not in values:
+            if axis == "mode":
+                return listed(in_mode(str(value)) for value in values)
             preposition = "at" if axis in AXIS_NOUNS else "with"
             return f"{preposition} {listed(named(axis, value) for value in values)}"
     if len(some) == 1 and axes:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from lbt_harness.report.grouping import Position, axis_text
-from lbt_harness.storage.records.study import AxisValue
+from lbt_harness.storage.records.study import OFFLINE, ONLINE, AxisValue
 
 AXIS_NOUNS = {"fps": "frame rate", "stride": "stride", "d": "d", "threshold": "score threshold"}
 """Of the axes that can be a table's columns, in order of preference."""
@@ -19,6 +19,11 @@ def named(axis: str, value: AxisValue) -> str:
     if axis == "role":
         return _ROLES.get(str(value), str(value))
     return _FORMS.get(axis, "{}").format(axis_text(value))
+
+
+def in_mode(mode: str) -> str:
+    """To stand beside a verb: `online`, `offline`, or such as `with delay=8`."""
+    return mode if mode in (ONLINE, OFFLINE) else f"with {mode}"
 
 
 def place(position: Position, axes: Iterable[str]) -> str:

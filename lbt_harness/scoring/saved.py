@@ -108,9 +108,14 @@ class SavedSequence:
         return replace(asked, indices=asked.indices[is_tracked], times=asked.times[is_tracked])
 
     def notes(self) -> list[str]:
-        if self._is_whole:
-            return []
-        return ["only the frames that the run tracked are scored"]
+        notes = []
+        if not self._is_whole:
+            notes.append("only the frames that the run tracked are scored")
+        if self.settings.lbt.offline:
+            notes.append("offline LBT looked at later frames")
+        if self.settings.lbt.delay:
+            notes.append(f"each detection arrived {self.settings.lbt.delay} frames late")
+        return notes
 
     def is_of(self, sequence: Sequence, options: ScoreOptions) -> bool:
         """Whether its frames are those of `sequence`. They are not if the run was made on a cut copy."""

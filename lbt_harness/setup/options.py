@@ -113,10 +113,10 @@ class Axes(Rates):
 
     tracker: Annotated[tuple[Spec | None, ...], Flag("Repeatable, as are --detector, --localizer and --lbt.", "T")] = ()
     detector: Annotated[tuple[Spec | None, ...], Flag("Add `truth` to judge association alone.", "D")] = ()
-    localizer: Annotated[tuple[Spec | None, ...], Flag("For each d above 0.", "L")] = ()
-    lbt: Annotated[tuple[object, ...], Flag("Frames between detections.", "d=0,1,3")]
+    localizer: Annotated[tuple[Spec | None, ...], Flag("For each run with LBT.", "L")] = ()
+    lbt: Annotated[tuple[object, ...], Flag("Frames between detections, and offline=, delay= or rescue=.", "d=0,1,3")]
     reference: Annotated[bool, Flag("Also score the full-rate run on each rate's frames.")] = False
-    control: Annotated[bool, Flag("Do not add `coast` beside each d.")] = True
+    control: Annotated[bool, Flag("Do not add coasting, interpolation and d=0 with rescue.")] = True
     threshold: Annotated[tuple[float, ...], Flag("Detection thresholds.", "0.3,0.5")] = ()
     pr: Annotated[bool, Flag("A table of PR metrics, over --threshold or else 0 to 1 by 0.1.")] = False
     baseline: Annotated[

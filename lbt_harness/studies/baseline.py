@@ -35,7 +35,7 @@ def _choices(plan: Plan, registry: Registry, runs: list[Run]) -> list[Choice]:
     """The study's trackers, localizers and named detectors, in that order, each once."""
     localizers = []
     for run in runs:
-        if run.settings.lbt.d and run.settings.localizer not in localizers:
+        if not run.settings.lbt.is_plain and run.settings.localizer not in localizers:
             localizers.append(run.settings.localizer)
     choices: list[Choice] = [registry.choose("tracker", spec) for spec in plan.tracker or [None]]
     choices += [registry.choose("localizer", spec) for spec in localizers]

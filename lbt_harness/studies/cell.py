@@ -22,7 +22,7 @@ Sources = dict[str, set[str]]
 class Run:
     settings: Settings
     role: Literal["grid", "control", "reference"] = "grid"
-    """`control` coasts in place of the localizer. `reference` tracks every frame, and is scored on the kept ones."""
+    """A `control` is added by `schedules_of`. A `reference` tracks every frame, and is scored on the kept ones."""
     tuned: Tuned | None = None
 
     @property

@@ -10,20 +10,10 @@ from lbt_harness.errors import UsageError
 from lbt_harness.setup.choice import Choice
 from lbt_harness.setup.options import Spec
 from lbt_harness.setup.registry import Registry
-from lbt_harness.setup.settings import Lbt, Settings
+from lbt_harness.setup.settings import Settings
 from lbt_harness.studies.cell import Run
 from lbt_harness.studies.plan import PR_THRESHOLDS, Plan
-
-CONTROL = "coast"
-
-
-@dataclass(frozen=True)
-class _Schedule:
-    """One d with one localizer."""
-
-    lbt: Lbt
-    localizer: Spec | None
-    has_control: bool
+from lbt_harness.studies.schedules import Schedule, schedules_of
 
 
 @dataclass(frozen=True)
@@ -38,7 +28,7 @@ class _Rate:
 
 @dataclass(frozen=True)
 class Combinations:
-    """Yields a run for each combination of the plan's axes, with its reference and its control."""
+    """Yields a run for each combination of the plan's axes, with its reference and its controls."""
 
     plan: Plan
     registry: Registry
@@ -47,7 +37,7 @@ class Combinations:
     def __iter__(self) -> Iterator[Run]:
         detectors = self._distinct("detector", self.plan.detector)
         trackers = self._distinct("tracker", self.plan.tracker)
-        schedules = self._schedules()
+        schedules = schedules_of(self.plan, self._distinct("localizer", self.plan.localizer), self.registry)
         thresholds = self._thresholds()
         rates = self._rates(schedules, repeats=len(self.sequences) * len(detectors) * len(trackers) * len(thresholds))
 
@@ -63,11 +53,9 @@ class Combinations:
                     "phase": rate.settings.phase + phase,
                 }
                 settings = rate.settings.model_copy(update=point)
-                yield Run(settings)
-                if rate.has_reference:
+                yield Run(settings, schedule.role)
+                if rate.has_reference and schedule.role == "grid":
                     yield Run(settings, "reference")
-                if schedule.has_control:
-                    yield Run(settings.model_copy(update={"localizer": CONTROL}), "control")
 
     def _distinct(self, kind: str, specs: tuple[Spec | None, ...]) -> list[Spec | None]:
         """The user's choices, each once, or else None for the default."""
@@ -83,20 +71,6 @@ class Combinations:
                 raise UsageError(f"two different {kind}s are labelled '{choice.label}'; tell them apart with label=")
         return distinct or [None]
 
-    def _schedules(self) -> list[_Schedule]:
-        """Each d has one control, which runs beside its first localizer."""
-        first, *others = self._distinct("localizer", self.plan.localizer)
-        names = [self.registry.choose("localizer", spec).entry.name for spec in self.plan.localizer]
-        has_control = self.plan.control and CONTROL not in names
-        schedules = []
-        for lbt in self.plan.lbt or [Lbt()]:
-            if lbt.d:
-                schedules.append(_Schedule(lbt, first, has_control))
-                schedules += [_Schedule(lbt, localizer, has_control=False) for localizer in others]
-            else:
-                schedules.append(_Schedule(lbt, None, has_control=False))
-        return schedules
-
     def _thresholds(self) -> tuple[float | None, ...]:
         if self.plan.threshold:
             return self.plan.threshold
@@ -104,7 +78,7 @@ class Combinations:
             return PR_THRESHOLDS
         return (None,)
 
-    def _rates(self, schedules: list[_Schedule], repeats: int) -> list[_Rate]:
+    def _rates(self, schedules: list[Schedule], repeats: int) -> list[_Rate]:
         """Refuses a grid that is too large. `repeats` is the number of cells for each schedule, rate and phase."""
         asked: list[dict[str, object]] = [{}]
         if self.plan.fps:
@@ -112,15 +86,15 @@ class Combinations:
         elif self.plan.stride:
             asked = [{"stride": stride} for stride in self.plan.stride]
 
-        controls = sum(schedule.has_control for schedule in schedules)
-        cells_a_phase = repeats * (len(schedules) + controls)
+        cells_a_phase = repeats * len(schedules)
         _require_few(cells_a_phase * len(asked))  # Before any time is spent on each rate.
 
         shared = self.plan.shared()
         rates = [self._rate(Settings.parse(shared | each, "study")) for each in asked]
         phases = sum(len(rate.phases) for rate in rates)
         referenced_phases = sum(len(rate.phases) for rate in rates if rate.has_reference)
-        _require_few(cells_a_phase * phases + repeats * len(schedules) * referenced_phases)
+        references_a_phase = repeats * sum(schedule.role == "grid" for schedule in schedules)
+        _require_few(cells_a_phase * phases + references_a_phase * referenced_phases)
         return rates
 
     def _rate(self, settings: Settings) -> _Rate:

@@ -33,7 +33,7 @@ def with_same_cues(grid: Grid, runs: list[Run]) -> list[Run]:
 def _plugins(run: Run) -> str:
     """The same for runs that differ in nothing that decides their cues."""
     settings = run.settings
-    return repr((settings.tracker, settings.detector, settings.localizer, bool(settings.lbt.d)))
+    return repr((settings.tracker, settings.detector, settings.localizer, settings.lbt.is_plain))
 
 
 def _has_embedder(recipe: Recipe, sequence: Sequence) -> bool:

@@ -14,7 +14,7 @@ def fitted_defaults(grid: Grid) -> list[Fitted]:
     for run in grid.runs:
         for choice in chosen(Recipe(grid.registry, run.settings), grid.first_sequence):
             globs_by_name[choice.entry.name] = choice.entry.plugin.fitted_on
-        if run.settings.lbt.d:
+        if not run.settings.lbt.is_plain:
             globs_by_name["LBT's fusion"] = fusion.FITTED_ON
 
     found = []

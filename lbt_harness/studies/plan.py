@@ -39,12 +39,7 @@ class Plan(StudyOptions, Scoring):
     @field_validator("lbt", mode="wrap")
     @classmethod
     def _schedules(cls, value: object, _validate: Validate) -> tuple[Lbt, ...]:
-        """`d=1,3,rescue=false` is two schedules, neither with rescue. At d=0 the other options have no effect."""
-        schedules = []
-        for options in map(lbt_options, listed(value)):
-            for values in product(*map(_comma_separated, options.values())):
-                lbt = Lbt.parse(dict(zip(options, values, strict=True)), "--lbt")
-                schedules.append(lbt if lbt.d else Lbt())
+        schedules = [lbt for options in map(lbt_options, listed(value)) for lbt in _spread(options)]
         return tuple(dict.fromkeys(schedules))
 
     @model_validator(mode="after")
@@ -63,6 +58,21 @@ class Plan(StudyOptions, Scoring):
         """TOML has no null to stand for an open end."""
         first, last = frames
         return f"{first or ''}:{last or ''}"
+
+
+def _spread(options: dict[str, object]) -> list[Lbt]:
+    """`d=1,3,rescue=false` is two schedules, neither with rescue.
+
+    `offline=false,true,delay=0,8` is three, since an offline run takes no delay.
+    """
+    values = {
+        name: [getattr(Lbt.parse({name: text}, "--lbt"), name) for text in _comma_separated(texts)]
+        for name, texts in options.items()
+    }
+    points = [dict(zip(values, point, strict=True)) for point in product(*values.values())]
+    if False in values.get("offline", []) and 0 in values.get("delay", []):  # Or some value would have no run.
+        points = [point for point in points if not (point["offline"] and point["delay"])]
+    return [Lbt.parse(point, "--lbt") for point in points]
 
 
 def _comma_separated(value: object) -> list[object]:

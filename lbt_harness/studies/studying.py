@@ -116,7 +116,7 @@ def _reproducing(grid: Grid) -> str:
     values |= plan.model_dump(exclude_defaults=True, exclude={"source", "dataset", "plugin", "lbt"})
     for kind in ("tracker", "detector", "localizer", "embedder"):
         values[kind] = [grid.registry.choose(kind, spec).spec() for spec in getattr(plan, kind)]
-    values["lbt"] = [each.d if each == Lbt(d=each.d) else each.model_dump(exclude_defaults=True) for each in plan.lbt]
+    values["lbt"] = [each.d if each == Lbt(d=each.d) else each.stated for each in plan.lbt]
     values["ground_truth"] = plan.ground_truth.resolve() if plan.ground_truth else None
     values["plugin"] = [path.resolve() for path in plan.plugin]
     return to_toml({key: value for key, value in values.items() if value is not None and value != []})

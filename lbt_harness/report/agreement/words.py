@@ -1,13 +1,14 @@
 """The findings and the notes."""
 
-from lbt_harness.report.captions import MOST_NAMES, OVER_PHASES, frames_used, missed_rates
+from lbt_harness.report.captions import MOST_NAMES, OVER_PHASES, frames_used, missed_rates, modes_explained
 from lbt_harness.report.grouping import Position, varying
 from lbt_harness.report.notes import CONTENDED, recorded_notes
 from lbt_harness.report.wording import counted, listed, named
 from lbt_harness.storage.records.agreement import Agreement, AgreementStudy, Setting
+from lbt_harness.storage.records.study import ONLINE
 
 PLUGINS = ("tracker", "detector")
-NAMING_AXES = (*PLUGINS, "threshold", "fps", "stride", "d", "localizer")
+NAMING_AXES = (*PLUGINS, "threshold", "fps", "stride", "d", "localizer", "mode")
 EVERY_FRAME = "every frame"
 _DETECTOR_TIMES = {
     "measured": "A cached detection counts with the time that it first took. Loading models is not counted.",
@@ -20,7 +21,9 @@ _DETECTOR_TIMES = {
 
 
 def position(setting: Setting) -> Position:
-    return setting.axes.by_name()
+    """Online runs go unmarked."""
+    axes = setting.axes
+    return axes.by_name() | {"mode": None if axes.mode == ONLINE else axes.mode}
 
 
 def naming_axes(agreement: Agreement) -> list[str]:
@@ -87,6 +90,7 @@ def caption(study: AgreementStudy) -> list[str]:
         *frames_used(study),
         "Agreement is HOTA with the densest run's tracks in place of ground truth, on every frame.",
     ]
+    sentences += modes_explained(setting.axes.mode for setting in agreement.settings)
     if is_thinned(agreement):
         sentences.append(
             "A run at a lower rate is interpolated between its frames; 'kept frames' is its agreement on those alone."

@@ -9,11 +9,25 @@ from lbt_harness.storage.records.run import Request, RunRecord
 
 AxisValue = str | int | float | None
 
+COAST = "coast"
+"""The localizer that looks at nothing."""
+ONLINE = "online"
+OFFLINE = "offline"
+
+
+def lbt_mode(lbt: Lbt) -> str:
+    """Which frames a run may see: `online`, `offline`, or such as `delay=8`. Runs are ranked only within one mode."""
+    if lbt.offline:
+        return OFFLINE
+    return f"delay={lbt.delay}" if lbt.delay else ONLINE
+
 
 def lbt_variant(lbt: Lbt) -> str:
-    """What follows a localizer's label, such as ` without rescue`: the options of `--lbt` that are set, but for d."""
+    """What follows a localizer's label, such as ` without rescue`: the stated options, but for d and the mode."""
     words = ""
-    for name, value in lbt.model_dump(mode="json", exclude_defaults=True, exclude={"d"}).items():
+    for name, value in lbt.stated.items():
+        if name in ("d", "offline", "delay"):
+            continue
         if value is False:
             words += f" without {name}"
         elif value is True:
@@ -21,6 +35,15 @@ def lbt_variant(lbt: Lbt) -> str:
         else:
             words += f" with {name}={value}"
     return words
+
+
+def localizer_name(request: Request) -> str | None:
+    """Its label, except that coasting from both ends of a gap is called what it is."""
+    if request.localizer is None:
+        return None
+    if request.localizer.label == COAST and request.settings.lbt.offline:
+        return "interpolation"
+    return request.localizer.label
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,13 +58,14 @@ class Axes(Record):
     stride: int | None
     threshold: float | None = None
     role: str
+    mode: str = ONLINE
 
     @classmethod
     def of(cls, request: Request) -> Self:
         settings = request.settings
-        localizer = None
-        if request.localizer:
-            localizer = request.localizer.label + lbt_variant(settings.lbt)
+        localizer = localizer_name(request)
+        if localizer:
+            localizer += lbt_variant(settings.lbt)
         return cls(
             tracker=request.tracker.label,
             detector=request.detector.label,
@@ -51,6 +75,7 @@ class Axes(Record):
             stride=settings.stride,
             threshold=request.tuned.given_threshold if request.tuned else settings.threshold,
             role=request.role or "grid",
+            mode=lbt_mode(settings.lbt),
         )
 
     def by_name(self) -> dict[str, AxisValue]:

@@ -13,6 +13,8 @@ class ConditionRecord(Record):
 
     source: str
     detector: str
+    lbt: str | None = None
+    """As `--lbt` takes it. None for a plain run."""
     fps: float | None
     stride: int | None
     phases: list[int]

@@ -29,8 +29,8 @@ def command_for(grid: Grid, settings: Settings) -> str | None:
 
     flags: list[tuple[str, object]] = [("plugin", path.resolve()) for path in plan.plugin]
     flags += [(choice.entry.kind, choice.typed) for choice in choices]
-    if settings.lbt.d:
-        flags.append(("lbt", settings.lbt.model_dump(mode="json", exclude_defaults=True)))
+    if not settings.lbt.is_plain:
+        flags.append(("lbt", settings.lbt.typed))
     if plan.ground_truth:
         flags.append(("ground_truth", plan.ground_truth.resolve()))
     flags += [("sequence", name) for name in plan.sequence]

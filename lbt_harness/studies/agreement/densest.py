@@ -29,6 +29,8 @@ def add_densest_run(grid: Grid) -> None:
         if getattr(grid.plan, option):
             raise UsageError(f"--{option} needs ground truth, and this study measures agreement without it")
     grid.truths = {}
+    # The controls at d=0 explain a gain in accuracy. Here they would only be settings that cost more than the densest.
+    grid.runs = [run for run in grid.runs if run.role == "grid" or run.settings.lbt.d]
     first = _first_run(grid).settings
     undetected = {"lbt": Lbt(), "localizer": None, "phase": 0}
     densest = Run(first.model_copy(update={**undetected, "fps": None, "stride": None}))
@@ -57,4 +59,4 @@ def _first_run(grid: Grid) -> Run:
 
 def _detects_every_frame(grid: Grid, run: Run) -> bool:
     strides = {run.settings.sample(sequence).stride for sequence in grid.sequences.values()}
-    return not run.settings.lbt.d and strides == {1}
+    return run.settings.lbt.is_plain and strides == {1}

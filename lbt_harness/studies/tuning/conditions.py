@@ -28,6 +28,7 @@ def described(phases: list[RunRecord]) -> ConditionRecord:
     return ConditionRecord(
         source=request.source or request.dataset.label,
         detector=request.detector.label,
+        lbt=request.settings.lbt.typed if request.localizer else None,
         fps=request.settings.fps,
         stride=request.settings.stride,
         phases=[run.request.settings.phase for run in phases],
