@@ -98,7 +98,8 @@ def _show_figures(summary: Summary, title: str, notes: Iterable[str]) -> None:
 
 
 def _title(request: Request) -> str:
-    title = f"{request.tracker.label} on {request.detector.label} detections"
+    detector = "its own" if request.detector == request.tracker else request.detector.label
+    title = f"{request.tracker.label} on {detector} detections"
     if request.localizer:
         title += f", LBT {request.settings.lbt.typed} with {localizer_name(request)}"
     return title

@@ -95,6 +95,11 @@ class Perceiver(Plugin):
     replayed: bool = False
     """True if it reads its answers and does not compute them, so that its speed says nothing."""
 
+    @classmethod
+    def cached_as(cls, options: Any) -> Any:
+        """Options that give the same observations. Runs for which these are equal share their cached answers."""
+        return options
+
 
 class Detector(Perceiver):
     """Finds objects. It gives `detect` or, if it has cues of the frame as a whole, `observe_frames`."""

@@ -1,6 +1,7 @@
 """One plugin of perception, with its cache: it is given frames, and gives checked observations."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Generic, TypeVar
 
@@ -68,4 +69,6 @@ class Stage(Generic[P]):
         place = (sequence.video or sequence.name) if by_place else None
         cues = sorted(supplies), sorted(supplies & context.wanted)
         facts = plugin.fingerprint, dict(sequence.class_names), cues, place, self._timed_as
+        own, *others = parts
+        parts = [replace(own, options=plugin.cached_as(own.options)), *others]
         return Cache(folder, parts, facts, context, self._call.stopwatch, self._timed_as, by_place)

@@ -30,7 +30,7 @@ class JointOptions(ClassOptions):
 class DlaOptions(JointOptions):
     """Of the four methods whose network is a DLA-34."""
 
-    network_only = ("width", "height", "top_k", "classes", "names")
+    network_only: ClassVar[tuple[str, ...]] = ("width", "height", "top_k", "classes", "names")
 
     width: int | None = Field(None, ge=32, le=4096, multiple_of=32)
     """Of the network's input, a multiple of 32. By default, as the authors run the checkpoint."""

@@ -1,6 +1,6 @@
 """The association rules of CenterTrack (Zhou and others, 2020) and of its extension TraDeS (Wu and others, 2021)."""
 
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -24,7 +24,7 @@ class CenterTrack(JointRule, UnfilteredTracker):
     metric = "distance"
 
     class Options(DlaOptions):
-        network_only = (*DlaOptions.network_only, "prior_score")
+        network_only: ClassVar[tuple[str, ...]] = (*DlaOptions.network_only, "prior_score")
 
         min_score: Annotated[float, lbt.Search(0.1, 0.9)] = 0.4
         """Scores up to this are ignored."""
@@ -93,7 +93,7 @@ class Trades(CenterTrack):
     needs = frozenset({"displacement", "embedding"})
 
     class Options(CenterTrack.Options):
-        network_only = (*CenterTrack.Options.network_only, "clip_len", "min_inside")
+        network_only: ClassVar[tuple[str, ...]] = (*CenterTrack.Options.network_only, "clip_len", "min_inside")
 
         min_iou: Annotated[float, lbt.Search(0.0, 0.5)] = Field(0.05, ge=0, le=1)
         """The least overlap of the undisplaced boxes in the first round."""

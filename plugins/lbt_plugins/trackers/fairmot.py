@@ -1,6 +1,6 @@
 """The association rule of FairMOT (Zhang and others, 2021) and of GSDT (Wang and others, 2021)."""
 
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from pydantic import Field
 
@@ -24,7 +24,7 @@ class FairMot(JointRule, BufferedTracker):
     needs = frozenset({"embedding"})
 
     class Options(DlaOptions):
-        network_only = (*DlaOptions.network_only, "min_area", "max_aspect")
+        network_only: ClassVar[tuple[str, ...]] = (*DlaOptions.network_only, "min_area", "max_aspect")
 
         min_score: Annotated[float, lbt.Search(0.1, 0.9)] = 0.4
         """Scores up to this are ignored."""

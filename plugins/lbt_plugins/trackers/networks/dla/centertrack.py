@@ -95,4 +95,4 @@ class CenterTrackNetwork(PriorTracker[CenterTrackModel], CenterTrack):
         found = self.locate(features, view, given)
         self.add_motion(found, self.model.head("tracking").at(features, found.cells), view)
         self._previous = image, self.prior_of(found.detections, view)
-        return lbt.Observation.of(frame, found.detections[found.is_reported])
+        return found.observation(frame)

@@ -10,8 +10,8 @@ from torch.nn import functional
 from torchvision.ops import deform_conv2d
 
 TAPS = 9
-CELLS_A_PIECE = 1024
-"""The samples of so many cells stay in the processor's cache until they are multiplied."""
+SAMPLES_A_PIECE = 1024 * TAPS
+"""So many stay in the processor's cache until they are convolved."""
 
 
 class DeformableConv(nn.Conv2d):
@@ -27,15 +27,14 @@ class DeformableConv(nn.Conv2d):
     def _by_rows(self, features: Tensor, offsets: Tensor, mask: Tensor) -> Tensor:
         _, channels, height, width = features.shape
         cells = features.permute(0, 2, 3, 1).reshape(-1, channels)
-        weight = self.weight.permute(0, 2, 3, 1).reshape(-1, TAPS * channels)
+        taps_in_a_row = self.weight.reshape(-1, channels, 1, TAPS).contiguous(memory_format=torch.channels_last)
         neighbours, shares = _bilinear_taps(offsets, mask)
         pieces = []
-        for rows, factors in zip(
-            neighbours.split(CELLS_A_PIECE * TAPS), shares.split(CELLS_A_PIECE * TAPS), strict=True
-        ):
+        for rows, factors in zip(neighbours.split(SAMPLES_A_PIECE), shares.split(SAMPLES_A_PIECE), strict=True):
             samples = functional.embedding_bag(rows, cells, mode="sum", per_sample_weights=factors)
-            pieces.append(functional.linear(samples.view(-1, TAPS * channels), weight, self.bias))
-        return torch.cat(pieces).view(1, height, width, -1).permute(0, 3, 1, 2)
+            samples_in_a_row = samples[None, None].permute(0, 3, 1, 2)
+            pieces.append(functional.conv2d(samples_in_a_row, taps_in_a_row, self.bias, stride=(1, TAPS)))
+        return torch.cat(pieces, dim=3).view(1, -1, height, width)
 
 
 class SelfDeformingConv(DeformableConv):

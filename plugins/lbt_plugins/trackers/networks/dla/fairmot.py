@@ -2,10 +2,11 @@
 
 import lbt_harness as lbt
 from lbt_harness import Array
+from lbt_plugins.trackers._joint import DlaOptions
 from lbt_plugins.trackers.fairmot import FairMot, Gsdt
 from lbt_plugins.trackers.networks.checkpoints import Checkpoint
 from lbt_plugins.trackers.networks.dla.models import FairMotModel
-from lbt_plugins.trackers.networks.dla.tracker import DlaTracker, Published
+from lbt_plugins.trackers.networks.dla.tracker import WEAKEST, DlaTracker, Published
 from lbt_plugins.trackers.networks.dla.views import View
 from lbt_plugins.trackers.networks.tracker import inference
 
@@ -18,6 +19,12 @@ class FairMotNetwork(DlaTracker[FairMotModel], FairMot):
     supplies = frozenset({"embedding"})
     stateful = False
     extra_pixel = 1.0
+
+    @classmethod
+    def cached_as(cls, options: FairMot.Options) -> FairMot.Options:
+        """Without the options of the association and of the output filter."""
+        observing = {name: getattr(options, name) for name in ("weights", *DlaOptions.network_only)}
+        return cls.Options(**observing, min_score=min(options.min_score, WEAKEST))
 
     def build(self, checkpoint: Checkpoint) -> FairMotModel:
         return FairMotModel(checkpoint)
@@ -32,7 +39,7 @@ class FairMotNetwork(DlaTracker[FairMotModel], FairMot):
         features = self.model.features(rgb)
         found = self.locate(features, view, given)
         found.detections.cues["embedding"] = self.embeddings(self.model.head("id").at(features, found.cells))
-        return lbt.Observation.of(frame, found.detections[found.is_reported])
+        return found.observation(frame)
 
     def passes_filter(self, boxes: Array) -> Array:
         width, height = (boxes[:, 2:] - boxes[:, :2]).T

@@ -17,4 +17,4 @@ def folded(network: M) -> M:
             if isinstance(layer, nn.Conv2d) and isinstance(next_layer, nn.BatchNorm2d):
                 parent.add_module(name, fuse_conv_bn_eval(layer, next_layer))
                 parent.add_module(next_name, nn.Identity())
-    return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return network.to(memory_format=torch.channels_last)

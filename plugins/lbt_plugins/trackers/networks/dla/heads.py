@@ -19,7 +19,7 @@ class Head(nn.Sequential):
 
     def at(self, features: Tensor, cells: Tensor) -> Tensor:
         """The outputs at these cells (x, y), a row for each."""
-        first, _, last = self
+        first, last = (layer for layer in self if isinstance(layer, nn.Conv2d))
         hidden = functional.linear(_windows(features, cells), first.weight.flatten(1), first.bias).relu_()
         return functional.linear(hidden, last.weight.flatten(1), last.bias)
 

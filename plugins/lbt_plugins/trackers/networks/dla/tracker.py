@@ -21,6 +21,10 @@ from lbt_plugins.trackers.networks.tracker import NetworkTracker
 
 M = TypeVar("M", bound=Detecting)
 
+WEAKEST = 0.1
+"""Peaks above this are observed even where `min_score` drops them, so that one cached observation serves any."""
+MANY_HIDDEN = 20
+
 
 @dataclass(frozen=True)
 class Published:
@@ -37,10 +41,15 @@ class Located:
     """Where each one's cues are read."""
     is_reported: Array
     """Whether each is of a class that was chosen."""
+    cut_score: float = 0.0
+    """Of the best peak that `top_k` left out."""
+
+    def observation(self, frame: lbt.Frame) -> lbt.Observation:
+        return lbt.Observation.of(frame, self.detections[self.is_reported], cut_score=np.array([self.cut_score]))
 
 
 class DlaTracker(NetworkTracker, JointRule, Generic[M]):
-    """`observe` shares no state with `update` and `follow`, which a live run calls on another thread."""
+    """`observe` depends on nothing that `update` and `follow` do, since a live run calls them on another thread."""
 
     def __init__(self, options: DlaOptions, context: lbt.Context) -> None:
         super().__init__(options, context)
@@ -54,6 +63,8 @@ class DlaTracker(NetworkTracker, JointRule, Generic[M]):
             )
         self._class_ids = self.choose_classes(names, options.classes or ())
         self._limits: dict[str, None] = {}
+        self._shown = 0
+        self._hidden = 0
         context.notes["input"] = list(self.size)
         self.forget()
         if self.device != "cpu":
@@ -92,14 +103,12 @@ class DlaTracker(NetworkTracker, JointRule, Generic[M]):
         top_k = self.options.top_k
         peaks = best_peaks(self.model.head("hm")(features), top_k + 1)
         scores = self.on_the_host(peaks.scores)
-        count = int((scores > max(self.options.min_score, 0)).sum())
-        if count > top_k:
-            self.note_limit(f"a frame had more peaks than top_k={top_k}")
-            count = top_k
+        count = int((scores[:top_k] > np.clip(self.options.min_score, 0, WEAKEST)).sum())
         cells = peaks.cells[:count]
         boxes = view.from_cells(self.on_the_host(self.model.boxes(features, cells)))
         classes = self._class_ids[peaks.labels[:count].cpu().numpy()]
-        return Located(lbt.Detections.of(boxes, scores[:count], classes), cells, classes >= 0)
+        detections = lbt.Detections.of(boxes, scores[:count], classes)
+        return Located(detections, cells, classes >= 0, cut_score=scores[top_k:].max(initial=0))
 
     def embeddings(self, values: Tensor) -> Array:
         """Of unit length, and in single precision, since they are cached."""
@@ -111,13 +120,20 @@ class DlaTracker(NetworkTracker, JointRule, Generic[M]):
         self.context.notes["detector_full"] = ", and ".join(self._limits)
 
     def update(self, detections: lbt.Detections, frame: lbt.Frame) -> lbt.Tracks:
+        if frame.cues["cut_score"] > max(self.options.min_score, 0):
+            self.note_limit(f"a frame had more peaks than top_k={self.options.top_k}")
         return self._filtered(super().update(detections, frame))
 
     def follow(self, followed: lbt.Tracks, frame: lbt.Frame) -> lbt.Tracks:
         return self._filtered(super().follow(followed, frame))
 
     def _filtered(self, tracks: lbt.Tracks) -> lbt.Tracks:
-        return tracks[self.passes_filter(tracks.boxes)]
+        shown = tracks[self.passes_filter(tracks.boxes)]
+        self._shown += len(shown)
+        self._hidden += len(tracks) - len(shown)
+        if self._hidden > max(self._shown, MANY_HIDDEN):
+            self.note_limit(f"the output filter hid many boxes ('lbt-harness plugins {self.method}' lists its options)")
+        return shown
 
     def _filled(self, checkpoint: Checkpoint) -> M:
         with torch.device("meta"):

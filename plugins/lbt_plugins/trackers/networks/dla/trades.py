@@ -48,7 +48,7 @@ class TradesNetwork(PriorTracker[TradesModel], Trades):
         self.add_motion(found, values_at(offsets, found.cells), view)
         found.detections.cues["embedding"] = self.embeddings(values_at(current.embedding, found.cells))
         self._earlier.appendleft(Earlier(current, self.prior_of(found.detections, view)))
-        return lbt.Observation.of(frame, found.detections[found.is_reported])
+        return found.observation(frame)
 
     def update(self, detections: lbt.Detections, frame: lbt.Frame) -> lbt.Tracks:
         self._frame_size = np.array(frame.pixels.shape[1::-1])

@@ -72,7 +72,7 @@ class TradesModel(Amodal):
 
     def _warped(self, earlier: Earlier, features: Tensor, offsets: Tensor) -> Tensor:
         change = self.offset_feats(features - earlier.encoded.features)
-        x, y = offsets.split(1, dim=1)
+        x, y = (each.to(memory_format=torch.channels_last) for each in offsets.split(1, dim=1))
         dy = self.conv_offset_h(torch.cat([y, change], dim=1))
         dx = self.conv_offset_w(torch.cat([x, change], dim=1))
         interleaved = torch.stack([dy, dx], dim=2).flatten(1, 2)
@@ -91,17 +91,17 @@ class Residual(Block):
 
 def tracking_offsets(embedding: Tensor, earlier: Tensor) -> Tensor:
     """For each cell, the expected way (x, y) to where it was. The cost volume has half the maps' resolution."""
-    queries = functional.max_pool2d(embedding, 2)[0].permute(1, 2, 0)
-    keys = functional.max_pool2d(earlier, 2)[0].flatten(1)
-    height, width, _ = queries.shape
-    columns = torch.arange(width).to(queries)
-    rows = torch.arange(height).to(queries)
+    queries = functional.max_pool2d(embedding, 2)[0].flatten(1).T
+    keys = functional.max_pool2d(earlier, 2)
+    height, width = keys.shape[2:]
+    columns = torch.arange(width).to(keys)
+    rows = torch.arange(height).to(keys)
     expected = []
-    for piece in queries.flatten(0, 1).split(max(PRODUCTS_A_PIECE // (height * width), 1)):
-        products = (piece @ keys).view(-1, height, width)
-        by_column = (TEMPERATURE * products.amax(dim=1)).softmax(dim=1)
-        by_row = (TEMPERATURE * products.amax(dim=2)).softmax(dim=1)
-        expected.append(torch.stack([by_column @ columns, by_row @ rows]))
+    for piece in queries.split(max(PRODUCTS_A_PIECE // (height * width), 1)):
+        products = functional.conv2d(keys, piece[..., None, None])[0].permute(1, 2, 0)  # Row, column, query.
+        by_column = (TEMPERATURE * products.amax(dim=0)).softmax(dim=0)
+        by_row = (TEMPERATURE * products.amax(dim=1)).softmax(dim=0)
+        expected.append(torch.stack([columns @ by_column, rows @ by_row]))
     x, y = torch.cat(expected, dim=1).view(2, height, width)
     offsets = 2 * torch.stack([x - columns, y - rows[:, None]])
     return functional.interpolate(offsets[None], scale_factor=2, mode="nearest")

@@ -51,7 +51,7 @@ class View:
     def shows(self, boxes: Array) -> Array:
         """Whether any part of each box lies within the input."""
         clipped = self.clipped(boxes)
-        return (clipped[:, 2:] > clipped[:, :2]).all(axis=1)
+        return (clipped[:, 2] > clipped[:, 0]) & (clipped[:, 3] > clipped[:, 1])
 
     def cells_of(self, boxes: Array) -> Array:
         """For each box, the cell at the middle of its part within the input."""
