@@ -16,6 +16,7 @@ from lbt_plugins.trackers.networks.checkpoints import Checkpoint
 from lbt_plugins.trackers.networks.detr.inputs import network_input
 from lbt_plugins.trackers.networks.detr.network import Queries, TwoFrameDetr
 from lbt_plugins.trackers.networks.detr.pointwise import prefer_onednn
+from lbt_plugins.trackers.networks.folding import folded
 from lbt_plugins.trackers.networks.tracker import NetworkTracker, inference
 from lbt_plugins.trackers.transtrack import TransTrack
 
@@ -107,10 +108,9 @@ def build_network(checkpoint: Checkpoint) -> TwoFrameDetr:
         raise checkpoint.error(f"'class_embed.5.weight' has {classes} output, and the score is read from the second")
     with torch.device("meta"):
         network = TwoFrameDetr(classes, queries=checkpoint.length("query_embed.weight"))
-    checkpoint.fill(network)
-    network.backbone[0].fold_batch_norms()
+    network = folded(checkpoint.fill(network))
     prefer_onednn(network)
-    return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return network
 
 
 def _standing_for(given: Array, boxes: Array, scores: Array) -> Array:

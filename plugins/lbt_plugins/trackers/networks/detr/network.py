@@ -1,11 +1,9 @@
 """From two frames to the objects of the second, and to where the objects of the first have gone."""
 
-from itertools import pairwise
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.utils import fuse_conv_bn_eval
 from torchvision.models import resnet50
 
 from lbt_plugins.trackers.networks.detr.attention import WIDTH, Memory
@@ -29,14 +27,6 @@ class Backbone(nn.Module):
         super().__init__()
         self.body = resnet50()
         del self.body.fc
-
-    def fold_batch_norms(self) -> None:
-        """Once the weights are loaded, each batch norm becomes part of the convolution before it."""
-        for module in list(self.body.modules()):
-            for (name, layer), (next_name, next_layer) in pairwise(list(module.named_children())):
-                if isinstance(layer, nn.Conv2d) and isinstance(next_layer, nn.BatchNorm2d):
-                    setattr(module, name, fuse_conv_bn_eval(layer, next_layer))
-                    setattr(module, next_name, nn.Identity())
 
     def forward(self, image: Tensor) -> list[Tensor]:
         """The features at strides 8, 16 and 32."""

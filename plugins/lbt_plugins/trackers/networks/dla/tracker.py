@@ -13,10 +13,10 @@ from lbt_harness import Array
 from lbt_plugins.detectors._classes import usual_names
 from lbt_plugins.trackers._joint import DlaOptions, JointRule
 from lbt_plugins.trackers.networks.checkpoints import Checkpoint
-from lbt_plugins.trackers.networks.dla.folding import folded
 from lbt_plugins.trackers.networks.dla.heads import best_peaks
 from lbt_plugins.trackers.networks.dla.models import Detecting
 from lbt_plugins.trackers.networks.dla.views import Size, View
+from lbt_plugins.trackers.networks.folding import folded
 from lbt_plugins.trackers.networks.tracker import NetworkTracker
 
 M = TypeVar("M", bound=Detecting)
