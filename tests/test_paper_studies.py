@@ -13,7 +13,7 @@ from lbt_harness.studies.checkpoints import with_checkpoints
 from lbt_harness.studies.plan import Plan, read_plan
 
 FIGURE_1, TABLE_1, TABLE_2 = sorted((ROOT / "studies").glob("low-framerate-*.toml"))
-SMALL = {"transtrack": "size=120"}
+SMALL = dict.fromkeys(("centertrack", "fairmot", "trades", "gsdt"), "width=160,height=96") | {"transtrack": "size=64"}
 
 
 def published(file):
@@ -35,17 +35,27 @@ def checkpoints(references):
     return "checkpoints"
 
 
-def detectors_by_tracker(folder):
+def rows_of(folder):
     with Path(folder, "results.csv").open(encoding="utf-8-sig") as table:
-        return {(row["tracker"], row["detector"]) for row in csv.DictReader(table)}
+        return list(csv.DictReader(table))
 
 
 def test_in_table_1_the_networks_detect_for_themselves_and_the_others_take_the_detector(mot20, checkpoints):
     trackers = [word for name, size in SMALL.items() for word in ("--tracker", f"{name}:{size},label={name}")]
     options = ("--checkpoints", checkpoints, "--tracker", "sort", *trackers, "--detector", "truth", "--frames", "1:3")
     cli("study", mot20, "--file", TABLE_1, *options, "--out", "table")
-    assert detectors_by_tracker("table") == {("sort", "truth"), *((name, name) for name in SMALL)}
+    pairs = {(row["tracker"], row["detector"]) for row in rows_of("table")}
+    assert pairs == {("sort", "truth"), *((name, name) for name in SMALL)}
     assert "Ran 0 cells" in cli("study", "table/reproduce.toml", "--out", "table").stderr
+
+
+def test_in_table_2_the_networks_track_the_true_boxes(mot20, checkpoints):
+    names = published(TABLE_2)
+    trackers = [word for name in names for word in ("--tracker", f"{name}:{SMALL[name]}")]
+    cli("study", mot20, "--file", TABLE_2, "--checkpoints", checkpoints, *trackers, "--fps", 25, "--out", "table")
+    assert {(row["tracker"], row["detector"], float(row["DetA"]) > 80) for row in rows_of("table")} == {
+        (f"{name} network ({SMALL[name]})", "truth", True) for name in names
+    }
 
 
 @pytest.mark.parametrize("file", [FIGURE_1, TABLE_1, TABLE_2], ids=lambda file: file.stem)
