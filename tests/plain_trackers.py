@@ -44,6 +44,8 @@ class BufferedTrack:
         self.born = self.seen = step
         self.state = "tracked" if step == 1 else "unconfirmed"
         self.expired = False
+        self.hits = 1
+        self.gallery = [detection.embedding]
         self.embedding = detection.embedding
         self.filter = KalmanFilter(8, 4)
         self.filter.F = np.eye(8) + np.eye(8, k=4)
@@ -73,6 +75,8 @@ class BufferedTrack:
         self.filter.update(centre_aspect_height(detection.box), R=np.diag(self.variances(1 / 20, 0.1)))
         self.state = "tracked"
         self.seen = step
+        self.hits += 1
+        self.gallery.append(detection.embedding)
         self.embedding = 0.9 * self.embedding + 0.1 * detection.embedding
         self.embedding /= np.linalg.norm(self.embedding)
 
@@ -145,6 +149,31 @@ def buffered(frames, passes, buffer):
         ]
         tracks = [track for track in tracks if track not in duplicates]
         yield {track.id: track.box for track in tracks if track.state == "tracked"}
+
+
+def gallery_cost(track, detection):
+    if track.mahalanobis(detection.box) > 9.4877:
+        return np.inf
+    return 1 - max(each @ detection.embedding for each in track.gallery)
+
+
+def deepsort(frames, max_cosine, gallery, max_age):
+    tracks = []
+    ids = count(1)
+    for step, detections in enumerate(frames, 2):  # In step 1 a `BufferedTrack` would be confirmed at once.
+        for track in tracks:
+            track.predict()
+        left = [each for each in listed(detections) if each.score >= 0.3]
+        for age in range(1, max_age + 1):
+            level = [track for track in tracks if track.hits >= 3 and step - track.seen == age]
+            left = associate(level, ("tracked",), left, gallery_cost, max_cosine + 1e-5, step)
+        recent = [track for track in tracks if step - track.seen == 1]
+        left = associate(recent, ("tracked", "unconfirmed"), left, iou_cost, 0.7 + 1e-5, step)
+        tracks = [track for track in tracks if step - track.seen <= (max_age if track.hits >= 3 else 0)]
+        tracks += [BufferedTrack(next(ids), each, step) for each in left]
+        for track in tracks:
+            track.gallery = track.gallery[-gallery:]
+        yield {track.id: track.box for track in tracks if track.hits >= 3 and step - track.seen <= 1}
 
 
 class KiouTrack:

@@ -66,6 +66,14 @@ def test_buffered_trackers_equal_their_plain_statements(name, passes, fps, buffe
         assert_same_tracks(reported(name, frames, fps), plain_trackers.buffered(frames, passes, buffer))
 
 
+@pytest.mark.parametrize(("gallery", "max_age"), [(1, 30), (5, 3), (100, 30)])
+def test_deepsort_equals_its_plain_statement(gallery, max_age):
+    spec = f"deepsort:max_cosine=0.4,gallery={gallery},max_age={max_age}"
+    for seed in range(2):
+        frames = crowd(seed)
+        assert_same_tracks(reported(spec, frames), plain_trackers.deepsort(frames, 0.4, gallery, max_age))
+
+
 @pytest.mark.parametrize("patience", [0, 3, 24])
 def test_kiou_equals_its_plain_statement(patience):
     for seed in range(4):

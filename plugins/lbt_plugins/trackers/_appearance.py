@@ -21,6 +21,10 @@ class Appearance:
         """The cosine of every track with every embedding."""
         return self._vectors_like(embeddings) @ embeddings.T
 
+    def paired_cosines(self, rows: Array, embeddings: Array) -> Array:
+        """The cosine of each of the tracks in `rows` with the same row of `embeddings`."""
+        return np.einsum("ik,ik->i", self._vectors_like(embeddings)[rows], embeddings)
+
     def update(self, tracks: Array, embeddings: Array) -> None:
         """After a frame's matches, births and deletions. A new track has no old vector, and a lost one no new."""
         vectors = self._vectors_like(embeddings).astype(embeddings.dtype)

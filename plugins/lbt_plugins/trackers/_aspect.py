@@ -4,7 +4,7 @@ import numpy as np
 
 from lbt_harness import Array
 from lbt_harness.kit import kalman
-from lbt_harness.kit.boxes import to_centres, to_corners
+from lbt_harness.kit.boxes import overlaps, to_centres, to_corners
 from lbt_harness.kit.compiled import compiled
 from lbt_harness.kit.tracks import measured
 
@@ -38,9 +38,19 @@ def correct(tracks: Array, rows: Array, boxes: Array) -> None:
     kalman.update(tracks, rows, _measurements(boxes), _measurement_noise(tracks))
 
 
-def distances(tracks: Array, boxes: Array) -> Array:
-    """The squared Mahalanobis distance from every track to every box."""
-    return kalman.mahalanobis(tracks, _measurements(boxes), _measurement_noise(tracks))
+def gated(tracks: Array, boxes: Array) -> tuple[Array, Array, Array]:
+    """The pairs of a confirmed track and a box in its gate: their rows, in order, and squared Mahalanobis distances."""
+    confirmed = np.flatnonzero(tracks["confirmed"])
+    positions = kalman.positions(tracks)[confirmed]
+    variances = (tracks["pp"] + _measurement_noise(tracks))[confirmed]  # S = H P H' + R, which is diagonal.
+    # The centre of a box in the gate is within this reach of the track's, so no other pair need be weighed.
+    reach = np.sqrt(GATE * variances[:, :2])
+    rows, columns, _ = overlaps(np.hstack([positions[:, :2] - reach, positions[:, :2] + reach]), boxes)
+    innovations = _measurements(boxes)[columns] - positions[rows]
+    distances = np.einsum("ik,ik,ik->i", innovations, innovations, 1 / variances[rows])
+    inside = np.flatnonzero(distances <= GATE)
+    inside = inside[np.lexsort((columns[inside], rows[inside]))]
+    return confirmed[rows[inside]], columns[inside], distances[inside]
 
 
 @compiled

@@ -7,10 +7,10 @@ from pydantic import Field
 
 import lbt_harness as lbt
 from lbt_harness import Array
-from lbt_harness.kit.assignment import pairs_of
 from lbt_harness.kit.tracks import candidates, match, open_frame, renew, report, tally
 from lbt_plugins.trackers import _aspect
 from lbt_plugins.trackers._classes import ClassOptions, PublishedTracker
+from lbt_plugins.trackers._galleries import Galleries
 
 MARGIN = 1e-5
 """Added to each limit, so that a pair exactly at it still has a positive gain."""
@@ -37,7 +37,7 @@ class DeepSort(PublishedTracker):
 
     def __init__(self, options: Options, context: lbt.Context) -> None:
         super().__init__(options, context)
-        self.galleries: dict[int, Array] = {}
+        self.galleries = Galleries(options.gallery)
 
     def update(self, detections: lbt.Detections, frame: lbt.Frame) -> lbt.Tracks:
         now = self.tick(frame)
@@ -57,7 +57,7 @@ class DeepSort(PublishedTracker):
             tracks, survivors, free, detections.boxes, detections.scores, detections.classes, self.ids, now
         )
         _aspect.start(born)
-        self._update_galleries(detections.cues["embedding"])
+        self.galleries.update(self.tracks, detections.cues["embedding"])
         shown = self.confirm() & (now - self.tracks["seen"] <= 1)
         return self.voted(lbt.Tracks(*report(self.tracks, _aspect.boxes(self.tracks), shown)), detections)
 
@@ -73,7 +73,7 @@ class DeepSort(PublishedTracker):
 
     def _matching_cascade(self, detections: lbt.Detections, free: Array, ages: Array) -> None:
         """One assignment for each age, so that the tracks seen most recently choose first."""
-        rows, columns, gains = pairs_of(self._appearance_gains(detections))
+        rows, columns, gains = self._appearance_gains(detections)
         for age in np.unique(ages[rows]):
             if age <= self.options.max_age:
                 match(self.tracks, free, rows, columns, np.where(ages[rows] == age, gains, 0), False)
@@ -85,26 +85,10 @@ class DeepSort(PublishedTracker):
         gains = ious - self.options.min_iou + MARGIN
         match(self.tracks, free, rows, columns, np.where(ages[rows] == 1, gains, 0), False)
 
-    def _appearance_gains(self, detections: lbt.Detections) -> Array:
-        """For confirmed tracks and the detections in their gates, how far the cosine distance is under its limit."""
-        tracks = self.tracks
-        in_gate = _aspect.distances(tracks, detections.boxes) <= _aspect.GATE
-        factors = self.class_factors(tracks["label"][:, None], detections.classes)
-        allowed = in_gate & (factors > 0)
-        gains = np.zeros(allowed.shape)
-        for row in np.flatnonzero(tracks["confirmed"] & allowed.any(1)):
-            gallery = self.galleries[tracks["id"][row]]
-            cosines = gallery @ detections.cues["embedding"][allowed[row]].T
-            cosine_distance = 1 - cosines.max(0)
-            gains[row, allowed[row]] = self.options.max_cosine + MARGIN - cosine_distance
-        return gains * factors
-
-    def _update_galleries(self, embeddings: Array) -> None:
-        """Add each matched detection's embedding to its track's gallery, and drop the galleries of deleted tracks."""
-        galleries = {}
-        for track_id, row in zip(self.tracks["id"].tolist(), self.tracks["detection"].tolist(), strict=True):
-            gallery = self.galleries.get(track_id, embeddings[:0])
-            if row >= 0:
-                gallery = np.vstack([gallery, embeddings[row]])[-self.options.gallery :]
-            galleries[track_id] = gallery
-        self.galleries = galleries
+    def _appearance_gains(self, detections: lbt.Detections) -> tuple[Array, Array, Array]:
+        """The pairs inside the gate whose cosine distance is under the limit, and by how much."""
+        rows, columns, _ = _aspect.gated(self.tracks, detections.boxes)
+        cosine_distance = 1 - self.galleries.best_cosines(rows, detections.cues["embedding"][columns])
+        factors = self.class_factors(self.tracks["label"][rows], detections.classes[columns])
+        gains = (self.options.max_cosine + MARGIN - cosine_distance) * factors
+        return rows[gains > 0], columns[gains > 0], gains[gains > 0]

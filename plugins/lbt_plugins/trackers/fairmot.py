@@ -6,7 +6,6 @@ from pydantic import Field
 
 import lbt_harness as lbt
 from lbt_harness import Array
-from lbt_harness.kit.assignment import pairs_of
 from lbt_harness.kit.tracks import candidates, match, open_frame
 from lbt_plugins.trackers import _aspect
 from lbt_plugins.trackers._appearance import Appearance
@@ -77,13 +76,11 @@ class FairMot(JointRule, BufferedTracker):
     def _match_by_appearance(self, detections: lbt.Detections, free: Array) -> None:
         """Confirmed tracks, lost ones included, inside the Mahalanobis gate."""
         tracks = self.tracks
-        mahalanobis = _aspect.distances(tracks, detections.boxes)
-        cosine_distance = 1 - self.appearance.cosines(detections.cues["embedding"])
+        rows, columns, mahalanobis = _aspect.gated(tracks, detections.boxes)
+        cosine_distance = 1 - self.appearance.paired_cosines(rows, detections.cues["embedding"][columns])
         cost = APPEARANCE_WEIGHT * cosine_distance + (1 - APPEARANCE_WEIGHT) * mahalanobis
-        allowed = tracks["confirmed"][:, None] & (mahalanobis <= _aspect.GATE)
-        factors = self.class_factors(tracks["label"][:, None], detections.classes)
-        rows, columns, gains = pairs_of((self.options.max_cost - cost) * allowed * factors)
-        match(tracks, free, rows, columns, gains, False)
+        factors = self.class_factors(tracks["label"][rows], detections.classes[columns])
+        match(tracks, free, rows, columns, (self.options.max_cost - cost) * factors, False)
 
 
 class Gsdt(FairMot):
