@@ -13,17 +13,25 @@ from lbt_harness.errors import HarnessError
 
 
 @contextmanager
-def atomic(path: Path) -> Iterator[Path]:
-    """Yield a hidden draft beside `path`, which replaces `path` only if the block ends well."""
-    draft = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
+def reported(path: Path) -> Iterator[None]:
+    """Turn a failure to write `path` into a message."""
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        yield draft
-        draft.replace(path)
+        yield
     except OSError as error:
         raise HarnessError(
             f"cannot write {path}: {error.strerror or error}; free space or choose another folder"
         ) from error
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a hidden draft beside `path`, which replaces `path` only if the block ends well."""
+    draft = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
+    try:
+        with reported(path):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            yield draft
+            draft.replace(path)
     finally:
         with suppress(OSError):
             draft.unlink()

@@ -9,6 +9,7 @@ import click
 
 from lbt_harness.cli import cache, export, inspect, options, plugins, run, score, study, train, tune
 from lbt_harness.errors import UsageError, describe
+from lbt_harness.setup.address import without_secrets
 
 
 class _Messages(logging.Handler):
@@ -23,7 +24,10 @@ class _Group(click.Group):
         logger.addHandler(handler)
         try:
             return super().invoke(ctx)
-        except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):
+        except click.ClickException as error:
+            error.message = without_secrets(error.message)  # It quotes a word that it did not expect.
+            raise
+        except (click.exceptions.Exit, click.Abort, BrokenPipeError):
             raise
         except KeyboardInterrupt:
             click.echo(

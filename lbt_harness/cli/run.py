@@ -1,4 +1,3 @@
-from pathlib import Path
 from typing import Any
 
 import click
@@ -8,7 +7,7 @@ from lbt_harness.setup.options import Pace, RunOptions
 
 
 @click.command()
-@click.argument("source", required=False, type=options.PATH)
+@click.argument("source", required=False)
 @options.flags(RunOptions, Pace)
 @click.option("--render", is_flag=True, help="Write an annotated video of each sequence.")
 @click.option("--render-errors", is_flag=True, help="The same, with misses, false positives and id switches.")
@@ -20,10 +19,11 @@ from lbt_harness.setup.options import Pace, RunOptions
 )
 @options.overwrite
 @options.as_json
-def run(source: Path | None, as_json: bool, **chosen: Any) -> None:
+def run(source: str | None, as_json: bool, **chosen: Any) -> None:
     """Track SOURCE, and score it if it has ground truth.
 
     SOURCE is a data set folder, one sequence, a video or a folder of images. Without it, a generated scene runs.
+    With --live it may also be a camera's number, or an RTSP or HTTP URL.
     A component is NAME or NAME:key=value,key=value. `lbt-harness plugins` lists them.
     """
     from lbt_harness.cli.tables import show_result

@@ -15,6 +15,7 @@ from lbt_harness.storage.records.run import Request, RunRecord
 from lbt_harness.storage.records.scores import Summary
 from lbt_harness.storage.records.sequence import SampleRecord, ScoredSequenceRecord, SequenceRecord
 from lbt_harness.storage.records.study import localizer_name
+from lbt_harness.storage.records.timing import Quantiles, Timing
 from lbt_harness.storage.results import Result, to_json
 
 if TYPE_CHECKING:
@@ -100,7 +101,9 @@ def _show_figures(summary: Summary, title: str, notes: Iterable[str]) -> None:
 def _title(request: Request) -> str:
     detector = "its own" if request.detector == request.tracker else request.detector.label
     title = f"{request.tracker.label} on {detector} detections"
-    if request.localizer:
+    if request.settings.live:
+        title += f", live with {localizer_name(request)}"
+    elif request.localizer:
         title += f", LBT {request.settings.lbt.typed} with {localizer_name(request)}"
     return title
 
@@ -109,6 +112,8 @@ def _run_notes(run: RunRecord) -> Iterator[str]:
     timing = run.timing.total
     stages = ", ".join(f"{stage} {seconds:.2f}" for stage, seconds in timing.seconds.items() if seconds >= 0.005)
     yield f"{timing.frames} frames at {timing.fps:,.1f} fps, {timing.detected_share:.0%} of them detected."
+    if timing.latency:
+        yield from _live_notes(timing, timing.latency)
     yield f"Seconds: {stages or 'under 0.01'}."
     if timing.replayed:
         yield "Detections were replayed, so this rate is no measure of a speed-up."
@@ -126,6 +131,15 @@ def _run_notes(run: RunRecord) -> Iterator[str]:
     cues = [pair for record in records for pair in record.cues.items()]
     for cue, source in dict.fromkeys(cues):
         yield f"Cue: {cue} from {source}."
+
+
+def _live_notes(timing: Timing, latency: Quantiles) -> Iterator[str]:
+    milliseconds = (
+        f"{1000 * latency.median:.0f} ms at the median and {1000 * latency.p95:.0f} ms at the 95th percentile"
+    )
+    yield f"Live: {timing.dropped} more were dropped. From capture to answer took {milliseconds}."
+    if timing.detection_delay:
+        yield f"Detections came {timing.detection_delay.median:.2f} s late at the median."
 
 
 def _score_notes(split: str | None, records: Records, summary: Summary) -> Iterator[str]:

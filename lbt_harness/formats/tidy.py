@@ -63,13 +63,14 @@ def csv_chunks(sequences: Iterable[NamedTracks]) -> Iterator[bytes]:
     """The whole file, in UTF-8."""
     yield ",".join(HEADER).encode() + b"\n"
     for tracks in sequences:
-        if len(tracks.table):
-            yield from _lines(tracks)
+        yield from csv_lines(tracks)
 
 
-def _lines(tracks: NamedTracks) -> Iterator[bytes]:
+def csv_lines(tracks: NamedTracks) -> Iterator[bytes]:
     """Each column's distinct values are spelled once, and the rows are put together from them as arrays."""
     table = tracks.table
+    if not len(table):
+        return
     left, top, right, bottom = table.boxes.T
     sizes = [(right - left).round(2), (bottom - top).round(2)]
     columns = [

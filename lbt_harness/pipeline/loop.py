@@ -146,7 +146,7 @@ class Pipeline:
             steps.append("LBT")
         if self._has_relabelled:
             steps.append("class vote")
-        if self.tracker.offline:
+        if self.tracker.offline and not self.recipe.settings.live:
             steps.append(self.recipe.tracker.entry.name)
         if self.recipe.settings.smooth:
             steps.append("smooth")

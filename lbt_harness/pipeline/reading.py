@@ -1,7 +1,7 @@
 """Frames for the loop: decoded only if wanted, a few ahead, on a thread."""
 
 from collections import deque
-from collections.abc import Generator, Iterator
+from collections.abc import Generator
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from lbt_harness import limits
@@ -20,10 +20,10 @@ def read_frames(sequence: Sequence, sample: Sample, decode_every: int) -> Genera
         yield Frame(index, time, next(images) if has_image else None)
 
 
-def read_ahead(sequence: Sequence, indices: Array) -> Iterator[Array]:
+def read_ahead(sequence: Sequence, indices: Array, ahead: int = AHEAD) -> Generator[Array, None, None]:
     with blame(f"{sequence.name} failed to decode"), ThreadPoolExecutor(1, "decode") as thread:
         images = iter(sequence.images(indices))
-        pending: deque[Future[Array | None]] = deque(thread.submit(next, images, None) for _ in range(AHEAD))
+        pending: deque[Future[Array | None]] = deque(thread.submit(next, images, None) for _ in range(ahead))
         shape = None
         for index in indices:
             image = pending.popleft().result()

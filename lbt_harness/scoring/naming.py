@@ -6,12 +6,18 @@ from lbt_harness.storage.records.sequence import SequenceRecord
 
 
 def reported_names(record: SequenceRecord, class_map: Mapping[str, str] | None) -> dict[int, str]:
+    return names_for(record.class_names, record.source_class_names, class_map)
+
+
+def names_for(
+    of_detector: dict[int, str], of_source: dict[int, str], class_map: Mapping[str, str] | None
+) -> dict[int, str]:
     """The detector's own names. Bare numbers take those that `class_map` gives them, and otherwise the source's."""
-    if record.class_names or not class_map:
-        return record.class_names or record.source_class_names
+    if of_detector or not class_map:
+        return of_detector or of_source
     from lbt_harness.scoring.fit.classes import DROP, NONE  # Late, since a run without ground truth needs no scoring.
 
-    source_names = {str(number): name for number, name in record.source_class_names.items()}
+    source_names = {str(number): name for number, name in of_source.items()}
     mapped = {}
     for given, target in class_map.items():
         name = source_names.get(target, target)
@@ -19,8 +25,6 @@ def reported_names(record: SequenceRecord, class_map: Mapping[str, str] | None) 
             mapped[int(given)] = name
     taken = {name.lower() for name in mapped.values()}
     others = {
-        number: name
-        for number, name in record.source_class_names.items()
-        if str(number) not in class_map and name.lower() not in taken
+        number: name for number, name in of_source.items() if str(number) not in class_map and name.lower() not in taken
     }
     return others | mapped

@@ -54,7 +54,7 @@ class SavedRun:
     @property
     def reader(self) -> Spec | None:
         """The data set plugin that it ran with, and its options."""
-        if self.request is None:
+        if self.request is None or self.request.is_of_a_camera:
             return None
         return {"name": self.request.dataset.name, **self.request.dataset.options}
 

@@ -1,6 +1,7 @@
 """The one choice of frames, for images, detections and ground truth alike."""
 
 import logging
+import sys
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
@@ -79,6 +80,15 @@ class Sampling(Rate, Timeline, Validated):
         times = indices / (source_fps or NOMINAL_FPS) if timestamps is None else timestamps[indices]
         achieved_fps = source_fps / stride if source_fps else None
         return Sample(indices, times, stride, achieved_fps)
+
+    def endless(self, source_fps: float) -> range:
+        """The indices that are kept of a camera's frames."""
+        stride = self._stride(source_fps, "the camera")
+        first, last = self.frames or (None, None)
+        kept = range((first or 1) - 1 + self.phase % stride, last or sys.maxsize, stride)
+        if not kept:
+            raise UsageError("--frames and --phase leave no frame")
+        return kept
 
     def _stride(self, source_fps: float | None, name: str) -> int:
         if not self.fps:

@@ -10,6 +10,7 @@ from lbt_harness.errors import InputError, PluginError, UsageError, blame, sugge
 from lbt_harness.formats import ultralytics
 from lbt_harness.formats.box_files import FORMATS
 from lbt_harness.formats.folders import child
+from lbt_harness.setup.address import without_secrets
 from lbt_harness.setup.choice import Choice
 from lbt_harness.setup.labelled import with_labels
 from lbt_harness.setup.options import Spec
@@ -81,6 +82,8 @@ def _as_siblings(sequences: list[Sequence]) -> list[Sequence]:
 def _require_exists(registry: Registry, source: Path) -> None:
     if source.exists():
         return
+    if without_secrets(str(source)) != str(source):
+        raise UsageError(f"{without_secrets(str(source))} is no file; only 'run --live' reads a URL")
     if any(entry.name == str(source) for entry in registry.entries("dataset")):
         raise UsageError(f"{source} does not exist; for the data set of that name, write --dataset {source}")
     raise UsageError(f"{source} does not exist")

@@ -45,6 +45,8 @@ class RunFolder:
         outputs.require_no_inputs((out / name for name in names), chain(inputs, _inputs(sequences)))
         if overwrite:
             return
+        if earlier and earlier.request.is_of_a_camera:
+            raise outputs.refusal(f"{out} holds a camera's run, which cannot be repeated")
         if earlier and not _is_same(_as_saved(request), _as_saved(earlier.request)):
             raise outputs.refusal(f"{out} holds the results of another command")
         if (out / "reproduce.toml").exists() or any((out / "cells").glob("*.safetensors")):
@@ -78,8 +80,11 @@ class RunFolder:
         """Returns the saved run, with the sequence's video among its `files`."""
         files = run.files or []
         if video_name(sequence) not in files:
-            run = replace(run, files=[*files, video_name(sequence)])
-            write_text(self.out / "run.json", _text(run))
+            return self.save_record(replace(run, files=[*files, video_name(sequence)]))
+        return run
+
+    def save_record(self, run: RunRecord) -> RunRecord:
+        write_text(self.out / "run.json", _text(run))
         return run
 
     def _earlier_run(self) -> RunRecord | None:

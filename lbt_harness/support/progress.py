@@ -10,7 +10,7 @@ SECONDS_A_LINE = 15
 
 
 @contextmanager
-def progress_bar(title: str, total: int, shown: bool) -> Iterator[Callable[..., None]]:
+def progress_bar(title: str, total: int | None, shown: bool) -> Iterator[Callable[..., None]]:
     """Yields `report(done, note="")`."""
     if not shown:
         yield lambda done, note="": None
@@ -20,7 +20,7 @@ def progress_bar(title: str, total: int, shown: bool) -> Iterator[Callable[..., 
         yield _Lines(title, total)
 
 
-def _bar(title: str, total: int) -> Iterator[Callable[..., None]]:
+def _bar(title: str, total: int | None) -> Iterator[Callable[..., None]]:
     from rich import progress
     from rich.console import Console
 
@@ -32,7 +32,7 @@ def _bar(title: str, total: int) -> Iterator[Callable[..., None]]:
 
 
 class _Lines:
-    def __init__(self, title: str, total: int) -> None:
+    def __init__(self, title: str, total: int | None) -> None:
         self.title = title
         self.total = total
         self.last = CLOCK.now()
@@ -40,4 +40,5 @@ class _Lines:
     def __call__(self, done: int, note: str = "") -> None:
         if CLOCK.now() - self.last > SECONDS_A_LINE:
             self.last = CLOCK.now()
-            print(f"{self.title}: {done}/{self.total} {note}".rstrip(), file=sys.stderr, flush=True)
+            count = f"{done}/{self.total}" if self.total else done
+            print(f"{self.title}: {count} {note}".rstrip(), file=sys.stderr, flush=True)

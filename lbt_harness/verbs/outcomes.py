@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 from lbt_harness.contracts import Array, Sequence, Truth
 from lbt_harness.pipeline.tracked import Tracked
-from lbt_harness.setup.choice import Choice
+from lbt_harness.setup.address import CAMERA, Address
+from lbt_harness.setup.choice import OWN_PACKAGE, Choice
 from lbt_harness.setup.settings import Recipe
 from lbt_harness.storage.records.base import Record
 from lbt_harness.storage.records.run import Request, RunConfig, RunRecord
@@ -34,11 +35,20 @@ class Outcome(Record):
 
 
 def describe_request(recipe: Recipe, dataset: Choice, source: Path | None, first: Sequence) -> Request:
+    return _request(recipe, PluginRecord.of(dataset), str(source.resolve()) if source else None, first)
+
+
+def describe_camera_request(recipe: Recipe, address: Address) -> Request:
+    reader = PluginRecord(CAMERA, CAMERA, OWN_PACKAGE, versions()[OWN_PACKAGE], {})
+    return _request(recipe, reader, address.shown, None)
+
+
+def _request(recipe: Recipe, dataset: PluginRecord, source: str | None, first: Sequence | None) -> Request:
     labels = recipe.settings.ground_truth
     return Request(
         settings=recipe.settings.model_copy(update=_NO_PLUGINS | {"ground_truth": labels and labels.resolve()}),
-        source=str(source.resolve()) if source else None,
-        dataset=PluginRecord.of(dataset),
+        source=source,
+        dataset=dataset,
         tracker=PluginRecord.of(recipe.tracker),
         detector=PluginRecord.of(recipe.detector(first)),
         localizer=PluginRecord.of(recipe.localizer) if recipe.localizer else None,

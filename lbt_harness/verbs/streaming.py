@@ -1,8 +1,10 @@
 """`Stream`: the pipeline, one frame at a time, for a camera or for the caller's own detections."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Generator, Iterable, Mapping
+from contextlib import closing
+from os import PathLike
 from time import monotonic
-from typing import Any, SupportsFloat, cast
+from typing import Any, Self, SupportsFloat, cast
 
 import numpy as np
 
@@ -11,11 +13,13 @@ from lbt_harness.contracts import Array, Detections, Detector, Frame, Table, Tra
 from lbt_harness.errors import InputError, UsageError
 from lbt_harness.formats.in_memory import DetectionsReader
 from lbt_harness.formats.tidy import NamedTracks
+from lbt_harness.pipeline.background import Background
 from lbt_harness.pipeline.loop import Pipeline
 from lbt_harness.setup.options import NOT_LIVE
 from lbt_harness.setup.registry import Registry
 from lbt_harness.setup.sampling import NOMINAL_FPS
 from lbt_harness.setup.settings import Recipe, Settings
+from lbt_harness.support.priority import quick_switches
 
 
 class Given(Detector):
@@ -42,6 +46,8 @@ class Stream:
 
     Without a `detector`, the first step decides: with detections, the caller supplies them from then on; without, the
     default detector is loaded.
+
+    With `live=True` the detector works in the background, and no step waits for it but the first, which loads it.
     """
 
     def __init__(
@@ -60,6 +66,7 @@ class Stream:
         self._last_time = -np.inf
         self._last_tracks = Tracks.of()
         self._frames = 0
+        self._is_closed = False
 
     @property
     def class_names(self) -> Mapping[int, str]:
@@ -91,6 +98,8 @@ class Stream:
         where = f"frame {self._frames + 1}"
         if time is not None and (not isinstance(time, SupportsFloat) or np.ndim(time)):
             raise InputError(f"{where}: the time must be a number of seconds; pass boxes as detections=")
+        if self._settings.live:
+            return self._step_live(image, time, detections, where)
         if image is not None or (detections is None and not self._given):
             image = _checked_image(image, where)
         found = self._read(detections, where)
@@ -100,15 +109,67 @@ class Stream:
             raise InputError(f"{where} needs detections, as needs_detections says; pass [] if there are none")
         if image is None and (pipeline.decode_every == 1 or (pipeline.decode_every and is_detected)):
             raise InputError(f"{where} has no image, and {_why_images(pipeline)}")
-        self._last_time = self._checked_time(time, where)
+        frame = Frame(self._frames, self._checked_time(time, where), image)
 
         if self._given and found is not None:
             self._given.detections = found
             if pipeline.between:  # Detections that come early are used too.
                 pipeline.between.schedule.due = True
-        frame = Frame(self._frames, self._last_time, image)
-        self._frames += 1
         tracks = pipeline.step(frame)
+        pipeline.perception.passed.clear()
+        return self._answered(frame, tracks)
+
+    def watch(self, source: str | PathLike[str] | int) -> Generator[tuple[Frame, Tracks], None, None]:
+        """Each answered frame of a camera, a URL or a file with its tracks, as `run --live` makes them.
+
+        Frames that come while the caller is busy are dropped. The stream is closed when the loop is left.
+        """
+        from lbt_harness.live.loop import LiveLoop
+        from lbt_harness.live.opening import only_sequence, open_live
+        from lbt_harness.live.rehearsal import rehearse
+
+        if not self._settings.live or self._frames:
+            raise UsageError("watch needs a new Stream(live=True)")
+        with self, open_live(only_sequence(self._recipe, source), self._settings) as live_source:
+            if self._pipeline is None:
+                self._pipeline = Pipeline(self._recipe, None, live_source.fps)
+            rehearse(self._pipeline, live_source.preview)
+            loop = LiveLoop(self._pipeline, live_source)
+            with closing(loop.answers(should_stop=lambda: self._is_closed)) as answers:
+                for frame, tracks in answers:
+                    image = None if frame.image is None else frame.image.copy()  # The caller may draw on it.
+                    yield Frame(frame.index, frame.time, image), self._answered(frame, tracks)
+
+    def close(self) -> None:
+        """A live stream waits for its detector's last frame, and takes no more."""
+        if self._pipeline and isinstance(self._pipeline.late, Background):
+            self._is_closed = True
+            self._pipeline.late.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _step_live(self, given: Array | None, time: float | None, detections: object, where: str) -> Tracks:
+        from lbt_harness.live.rehearsal import rehearse
+
+        if detections is not None:
+            raise UsageError("a live stream runs its own detector; give it yours as a function, with detector=")
+        if self._is_closed:
+            raise UsageError("this stream is closed")
+        image = _checked_image(given, where).copy()  # It is needed after the caller has drawn on it or refilled it.
+        pipeline = self._detecting()
+        if not self._frames:
+            rehearse(pipeline, image)
+        frame = Frame(self._frames, self._checked_time(time, where), image)
+        with quick_switches():
+            return self._answered(frame, pipeline.step(frame))
+
+    def _answered(self, frame: Frame, tracks: Tracks) -> Tracks:
+        self._frames = frame.index + 1
+        self._last_time = frame.time
         self._last_tracks = tracks.copy()
         return tracks
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from lbt_harness.setup.address import CAMERA
 from lbt_harness.setup.settings import Lbt, Settings
 from lbt_harness.storage.records.base import FORMAT, INLINE, OPTIONAL, Record, inline_without
 from lbt_harness.storage.records.scores import Summary
@@ -43,6 +44,11 @@ class Request(Record):
     role: str | None = field(default=None, metadata=OPTIONAL)
     """In a study: `grid`, `control` or `reference`."""
     tuned: Tuned | None = field(default=None, metadata=OPTIONAL)
+
+    @property
+    def is_of_a_camera(self) -> bool:
+        """Then `source` is no path, and `dataset` no plugin."""
+        return self.settings.live and self.dataset.name == CAMERA
 
     def __post_init__(self) -> None:
         """Release 0.1.0 stored `rescue` as true for a plain run, where it had no effect."""

@@ -91,6 +91,8 @@ class SequenceRecord(Record):
     scored_frames: int | None = field(default=None, metadata=OPTIONAL)
     cell: str | None = field(default=None, metadata=OPTIONAL)
     """In a study, the name under which its tracks are stored."""
+    time_zero: str | None = field(default=None, metadata=OPTIONAL)
+    """In a live run, the date and time from which the frames' times count, in ISO 8601."""
 
 
 @dataclass(frozen=True, kw_only=True)

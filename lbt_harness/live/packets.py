@@ -1,0 +1,137 @@
+"""A stream's packets, read from the network and timed on a thread that does nothing else."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from queue import SimpleQueue
+from threading import Event, Thread
+from time import monotonic
+
+import av
+from av.container import InputContainer
+from av.format import Flags
+
+from lbt_harness.live.connection import CaptureClock, Lost
+
+TIMEOUT = 5.0
+"""Seconds. A server that is silent for so long, or is so far behind its own timestamps, counts as lost."""
+LONGEST_PAUSE = 10.0
+"""Seconds. In a recording, a longer step between timestamps is a joint between two clocks."""
+
+_OPTIONS = {
+    "protocol_whitelist": "http,https,httpproxy,tcp,tls,rtp,udp,crypto",  # No playlist can name a local file.
+    "rtsp_flags": "prefer_tcp",
+    "allowed_media_types": "video",
+    "analyzeduration": "200000",  # Microseconds. What the first packets do not tell, the decoder finds out.
+}
+
+
+@dataclass(frozen=True)
+class Received:
+    packet: av.Packet
+    number: int
+    arrived: float
+    captured: float
+
+
+class Packets:
+    def __init__(self, url: str, stopping: Event) -> None:
+        self._container = _opened(url)
+        streams = [stream for stream in self._container.streams.video if stream.codec_context is not None]
+        if not streams:
+            self._container.close()
+            raise Lost("it has no video that can be decoded")
+        self.stream = max(streams, key=lambda stream: stream.width * stream.height)
+        self.has_stamps = Flags.no_timestamps not in Flags(self._container.format.flags)
+        has_size = self._container.size > 0 and self._container.format.name != "mpjpeg"
+        self.is_recording = has_size or bool(self.has_stamps and self._container.duration)
+        self._is_paced = self.is_recording or self._container.format.name == "hls"
+        """Whether it comes as fast as it can be downloaded."""
+        if self._container.format.name == "hls":  # Its size is the playlist's.
+            self.is_recording = bool(self._container.duration)
+        self.last_keyframe = -1
+        """The number of the newest key frame that has been received."""
+        self._stopping = stopping
+        self._closing = Event()
+        self._queue: SimpleQueue[Received | Exception | None] = SimpleQueue()
+        self._thread = Thread(target=self._receive, name="receive", daemon=True)
+        self._thread.start()
+
+    def __iter__(self) -> Iterator[Received]:
+        while received := self._queue.get():
+            if isinstance(received, Exception):
+                raise received
+            yield received
+
+    def close(self) -> None:
+        self._closing.set()
+        self._thread.join()
+        self._container.close()
+
+    def _receive(self) -> None:
+        try:
+            self._queue_all()
+            self._queue.put(None)
+        except av.FFmpegError as error:
+            self._queue.put(Lost(_cause(error)))
+        except Exception as error:
+            self._queue.put(error)
+
+    def _queue_all(self) -> None:
+        clock = CaptureClock()
+        packets = self._paced(self._video()) if self._is_paced else self._video()
+        for number, packet in enumerate(packets):
+            arrived = monotonic()
+            captured = clock.captured(self._seconds(packet.pts) if self.has_stamps else None, arrived)
+            if arrived - captured > TIMEOUT and not self.is_recording:
+                raise Lost(f"it has fallen {TIMEOUT:g} s behind")
+            if packet.is_keyframe:
+                self.last_keyframe = number
+            self._queue.put(Received(packet, number, arrived, captured))
+
+    def _video(self) -> Iterator[av.Packet]:
+        last_seen = monotonic()
+        for packet in self._container.demux():
+            if self._closing.is_set() or self._stopping.is_set():
+                return
+            if packet.size and packet.stream_index == self.stream.index:
+                yield packet
+                last_seen = monotonic()
+            elif packet.size and monotonic() - last_seen > TIMEOUT:
+                raise Lost(f"it has sent no video for {TIMEOUT:g} s")
+        if not self.is_recording:
+            raise Lost("the stream has ended or fallen silent")
+
+    def _paced(self, packets: Iterator[av.Packet]) -> Iterator[av.Packet]:
+        """Each when it is due."""
+        due = monotonic()
+        last_stamp = None
+        for packet in packets:
+            stamp = self._seconds(packet.pts if packet.dts is None else packet.dts)
+            if stamp is not None and last_stamp is not None and 0 < stamp - last_stamp < LONGEST_PAUSE:
+                due += stamp - last_stamp
+            last_stamp = stamp
+            self._closing.wait(due - monotonic())
+            yield packet
+
+    def _seconds(self, stamp: int | None) -> float | None:
+        return None if stamp is None else float(stamp * (self.stream.time_base or 0))
+
+
+def _opened(url: str) -> InputContainer:
+    """FFmpeg's log and PyAV's errors quote the URL. So the log is off, and `Lost` is not chained to the error."""
+    av.logging.set_level(None)
+    try:
+        return av.open(url, container_options=_OPTIONS, timeout=TIMEOUT, metadata_errors="replace")
+    except av.FFmpegError as error:
+        cause = _cause(error)
+    raise Lost(cause)
+
+
+def _cause(error: av.FFmpegError) -> str:
+    if isinstance(error, av.error.ExitError):
+        return f"it has sent nothing for {TIMEOUT:g} s"
+    if isinstance(error, av.error.HTTPUnauthorizedError):
+        return "the server refuses the user name or the password (401)"
+    if isinstance(error, av.error.InvalidDataError):
+        return "what it sends is no video"
+    return str(error.strerror)
