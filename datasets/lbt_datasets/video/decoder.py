@@ -89,7 +89,7 @@ def open_video(path: Path, careful: bool = False) -> Iterator[Decoder]:
 
     av.logging.set_level(None)  # Older torchvision routes FFmpeg's log through Python, which deadlocks decoder threads.
     try:
-        with av.open(str(path.absolute()), container_options=_OPTIONS, metadata_errors="replace") as container:
+        with av.open(str(path.absolute()), container_options=_OPTIONS) as container:
             stream = _main_stream(container, path)
             limits.require(stream.width * stream.height, limits.PIXELS, "pixels", path)
             if careful:
