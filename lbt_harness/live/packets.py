@@ -19,10 +19,9 @@ LONGEST_PAUSE = 10.0
 
 _OPTIONS = {
     "protocol_whitelist": "http,https,httpproxy,tcp,tls,rtp,udp,crypto",  # No playlist can name a local file.
-    "rtsp_flags": "prefer_tcp",
-    "allowed_media_types": "video",
     "analyzeduration": "200000",  # Microseconds. What the first packets do not tell, the decoder finds out.
 }
+_RTSP_OPTIONS = _OPTIONS | {"rtsp_flags": "prefer_tcp", "allowed_media_types": "video"}
 
 
 @dataclass(frozen=True)
@@ -40,9 +39,9 @@ class Packets:
         if not streams:
             self._container.close()
             raise Lost("it has no video that can be decoded")
-        self.stream = max(streams, key=lambda stream: stream.width * stream.height)
+        self.stream = max(streams, key=lambda stream: stream.codec_context.width * stream.codec_context.height)
         self.has_stamps = Flags.no_timestamps not in Flags(self._container.format.flags)
-        has_size = self._container.size > 0 and self._container.format.name != "mpjpeg"
+        has_size = bool(self._container.size) and self._container.format.name != "mpjpeg"
         self.is_recording = has_size or bool(self.has_stamps and self._container.duration)
         self._is_paced = self.is_recording or self._container.format.name == "hls"
         """Whether it comes as fast as it can be downloaded."""
@@ -120,8 +119,9 @@ class Packets:
 def _opened(url: str) -> InputContainer:
     """FFmpeg's log and PyAV's errors quote the URL. So the log is off, and `Lost` is not chained to the error."""
     av.logging.set_level(None)
+    options = _RTSP_OPTIONS if url.startswith("rtsp") else _OPTIONS
     try:
-        return av.open(url, container_options=_OPTIONS, timeout=TIMEOUT, metadata_errors="replace")
+        return av.open(url, container_options=options, timeout=TIMEOUT)
     except av.FFmpegError as error:
         cause = _cause(error)
     raise Lost(cause)

@@ -19,13 +19,13 @@ class Encoder:
         self._container = container
         self._stream = container.add_stream("libx264", Fraction(fps).limit_denominator(1001), options)
         self._stream.codec_context.time_base = TICK
-        self._stream.pix_fmt = "yuv420p"
+        self._stream.codec_context.pix_fmt = "yuv420p"
         self._first_time: float | None = None
 
     def add(self, image: Array, time: float) -> None:
         if self._first_time is None:
             self._first_time = time
-            self._stream.height, self._stream.width = image.shape[:2]
+            self._stream.codec_context.height, self._stream.codec_context.width = image.shape[:2]
         picture = av.VideoFrame.from_ndarray(image, "bgr24")
         picture.pts = round((time - self._first_time) / TICK)
         picture.time_base = TICK
