@@ -2,6 +2,7 @@
 
 import shlex
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from lbt_harness.report.findings import findings
 from lbt_harness.report.results import Results
 from lbt_harness.report.sheets import sheets
 from lbt_harness.report.wording import signed
+from lbt_harness.storage.records.study import Baseline
 from lbt_harness.studies.grid import Grid
 from lbt_harness.studies.plan import Plan
 
@@ -166,8 +168,11 @@ def test_the_findings_part_rescue_from_skipping_and_give_each_run_its_own_contro
     said = findings(Results(study.record))
     plain, rescued, skipping = hota("d=0"), hota("d=0,rescue=true"), hota("d=3")
     offline = hota("d=3,offline=true")
-    assert f"Online, from rescue alone, at d=0, HOTA differs by {signed(rescued - plain)} for nudging." in said
-    assert f"Online, at d=3, compared with d=0+rescue, HOTA differs by {signed(skipping - rescued)} for sort." in said
+    assert (
+        f"Online, at d=3, compared with d=0, HOTA differs by {signed(skipping - plain)} for sort. "
+        f"From rescue alone, at d=0, HOTA differs by {signed(rescued - plain)} for sort. "
+        f"From skipping frames alone, d=0+rescue to d=3, HOTA differs by {signed(skipping - rescued)} for sort."
+    ) in said
     assert (
         f"Offline, compared with the same runs online, HOTA differs by {signed(offline - skipping)} for sort." in said
     )
@@ -178,6 +183,16 @@ def test_the_findings_part_rescue_from_skipping_and_give_each_run_its_own_contro
     ):
         (sentence,) = (each for each in said if each.startswith(start))
         assert signed(hota("d=3" + option) - hota("d=3" + option, "coast")) in sentence
+
+
+def test_a_baseline_is_set_against_the_runs_of_its_own_mode(study):
+    said = findings(Results(replace(study.record, baseline=Baseline("localizer", "coast"))))
+    own = [sentence.partition(", HOTA")[0] for sentence in said if "for nudging" in sentence]
+    assert own == [
+        "Online, compared with coast",
+        "With delay=2, compared with coast",
+        "Offline, compared with interpolation",
+    ]
 
 
 def test_a_named_coast_is_the_control_and_an_offline_tracker_is_marked_where_it_meets_online_ones(options):
@@ -235,6 +250,7 @@ def test_each_command_of_a_study_without_ground_truth_repeats_its_setting(option
     assert sorted(map(schedule, pasted)) == sorted(map(schedule, runs))
     assert result["agreement"]["densest"]["localizer"] is None
     assert [run["config"]["lbt"]["d"] for run in result["controls"]] == [3, 3, 3]
+    assert {each["cost"] for each in result["agreement"]["settings"]} == {1, 0.25}  # A delay saves nothing.
     header, rows = markdown_table("out", "Agreement with the densest run, and cost")
     assert header[:3] == ["d", "localizer", "mode"]
     assert ["d=3", "interpolation", "offline"] in [row[:3] for row in rows]

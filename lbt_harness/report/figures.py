@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 
 from lbt_harness.report.bars import MOST_BARS, metric_bars, stage_bars
 from lbt_harness.report.curves import MOST_PANELS, Curves, curve_layout
+from lbt_harness.report.grouping import grouped
 from lbt_harness.report.labels import Labels
 from lbt_harness.report.layout import swept_axes
 from lbt_harness.report.results import Results
@@ -19,6 +20,7 @@ from lbt_harness.report.stamp import figure_name
 from lbt_harness.report.styles import MARKERS, NEUTRAL, Styles
 from lbt_harness.report.wording import AXIS_NOUNS
 from lbt_harness.storage.records.run import RunRecord
+from lbt_harness.storage.records.study import ONLINE
 from lbt_harness.support.fonts import REMEDY
 
 DPI = 150
@@ -74,7 +76,8 @@ class _Drawing:
         self.styles = Styles(results.pooled)
 
     def pictures(self) -> Iterator[Picture]:
-        rows = self.results.pooled
+        by_mode = grouped(self.results.pooled, lambda row: row.axes.mode)
+        rows = [row for of_mode in by_mode.values() for row in of_mode]  # So that a control's bar is near its run's.
         swept = swept_axes(rows)
         for axis in swept:
             if axis == swept[0]:
@@ -86,8 +89,8 @@ class _Drawing:
         if timed_rows := timed(rows):
             yield from self._speeds(timed_rows)
         runs = self.results.study.runs
-        if any(row.axes.d for row in rows) and any(run.late_share for run in runs):
-            caption = "Misses to expect from objects that appear between detections, whatever the localizer."
+        if any(row.axes.d and row.axes.mode == ONLINE for row in rows) and any(run.late_share for run in runs):
+            caption = "Misses to expect online from objects that appear between detections, whatever the localizer."
             yield picture_of("late", None, caption, _late(runs))
 
     def _curves(self, rows: list[Row], axis: str, metrics: tuple[str, ...]) -> Iterator[Picture]:

@@ -4,13 +4,12 @@ from collections.abc import Callable, Iterator
 
 from lbt_harness.report import gains
 from lbt_harness.report.captions import fitted_defaults
-from lbt_harness.report.contests import contests, pairs
+from lbt_harness.report.contests import contests
 from lbt_harness.report.differences import FEW_VIDEOS, FEWEST_PHASES, FEWEST_VIDEOS
 from lbt_harness.report.grouping import AXES, varying
 from lbt_harness.report.leaders import leaders
 from lbt_harness.report.results import Results
 from lbt_harness.report.rows import LEAD_METRIC, MAIN_METRICS
-from lbt_harness.report.verdicts import verdicts
 from lbt_harness.report.wording import counted, in_mode, listed, named, place
 from lbt_harness.storage.records.study import ONLINE
 
@@ -34,16 +33,6 @@ def _single_run(results: Results) -> Iterator[str]:
         axes = rows[0].axes
         mode = "" if axes.mode == ONLINE else f", {in_mode(axes.mode)},"
         yield f"{axes.tracker}{mode} has {listed(figures)}."
-
-
-def _baseline(results: Results) -> Iterator[str]:
-    baseline = results.study.baseline
-    if not baseline:
-        return
-    if compared := pairs(results.pooled, baseline):
-        yield f"Compared with {baseline.label}, {verdicts(results, compared, baseline.kind)}."
-    else:
-        yield f"No run can be compared with {baseline.label}."
 
 
 def _best_thresholds(results: Results) -> Iterator[str]:
@@ -92,9 +81,8 @@ FINDERS: tuple[Callable[[Results], Iterator[str]], ...] = (
     _failures,
     _single_run,
     leaders,
-    _baseline,
+    gains.against_baseline,
     gains.against_controls,
-    gains.rescue,
     gains.trends,
     gains.against_online,
     _best_thresholds,

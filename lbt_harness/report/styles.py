@@ -32,6 +32,7 @@ class LineStyle(TypedDict):
     color: str
     marker: str
     linestyle: Any
+    fillstyle: Any
 
 
 class Styles:
@@ -51,8 +52,13 @@ class Styles:
         localizer = self._localizers.index(position["localizer"]) if position["localizer"] else 0
         if len(self._trackers) == 1:
             index = localizer
-        dashes = CONTROL_DASHES if position["localizer"] in self._controls else DASHES[localizer % len(DASHES)]
-        return LineStyle(color=COLOURS[index % len(COLOURS)], marker=MARKERS[index % len(MARKERS)], linestyle=dashes)
+        is_control = position["localizer"] in self._controls
+        return LineStyle(
+            color=COLOURS[index % len(COLOURS)],
+            marker=MARKERS[index % len(MARKERS)],
+            linestyle=CONTROL_DASHES if is_control else DASHES[localizer % len(DASHES)],
+            fillstyle="none" if is_control else "full",  # A point that stands alone shows no dashes.
+        )
 
     def add_legend(self, figure: Figure, positions: list[Position], axes: list[str], labels: Labels) -> float:
         """For the lines at these `positions`, which `axes` name. Returns the inches that it needs at the bottom."""
@@ -77,6 +83,8 @@ class Styles:
             name = labels.name(position, (axis for axis in axes if axis != "localizer"))
             trackers[name] = self.of({**position, "localizer": None})
             if position["localizer"]:
-                dashes = self.of(position)["linestyle"]
-                localizers[labels.name(position, ["localizer"])] = LineStyle(color=NEUTRAL, marker="", linestyle=dashes)
+                style = self.of(position)
+                style["color"] = NEUTRAL
+                style["marker"] = MARKERS[0] if position["localizer"] in self._controls else ""
+                localizers[labels.name(position, ["localizer"])] = style
         return [*trackers.items(), *localizers.items()]

@@ -11,6 +11,8 @@ AxisValue = str | int | float | None
 
 COAST = "coast"
 """The localizer that looks at nothing."""
+INTERPOLATION = "interpolation"
+"""What it amounts to offline."""
 ONLINE = "online"
 OFFLINE = "offline"
 
@@ -42,7 +44,7 @@ def localizer_name(request: Request) -> str | None:
     if request.localizer is None:
         return None
     if request.localizer.label == COAST and request.settings.lbt.offline:
-        return "interpolation"
+        return INTERPOLATION
     return request.localizer.label
 
 

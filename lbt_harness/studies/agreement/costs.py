@@ -1,5 +1,6 @@
 """What a run costs when nothing is cached."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -43,7 +44,7 @@ class Costs:
     def of(self, run: RunRecord, sequence: str) -> Cost:
         detector = run.config.sequences[sequence].detector.label
         a_frame = self._given if detector in self._from_files else self._seconds_a_frame[detector, sequence]
-        detected = _detected_frames(run, sequence)
+        detected = _requested_frames(run, sequence)
         seconds = run.timing.sequences[sequence].seconds
         return Cost(
             detected_frames=detected,
@@ -55,6 +56,14 @@ class Costs:
 def _detected_frames(run: RunRecord, sequence: str) -> int:
     timing = run.timing.sequences[sequence]
     return round(timing.detected_share * timing.frames)
+
+
+def _requested_frames(run: RunRecord, sequence: str) -> int:
+    """Under a delay the last detections never arrive. They count, or a delay would pass for a saving."""
+    lbt = run.request.settings.lbt
+    if lbt.delay and lbt.d != "auto":
+        return math.ceil(run.timing.sequences[sequence].frames / (lbt.d + 1))
+    return _detected_frames(run, sequence)
 
 
 def _replaying_detectors(grid: Grid) -> set[str]:
