@@ -53,6 +53,8 @@ class TransTrackNetwork(NetworkTracker, TransTrack):
     def __init__(self, options: TransTrack.Options, context: lbt.Context) -> None:
         super().__init__(options, context)
         self.model = self.load(build_network)
+        if self.device == "cpu":
+            prefer_onednn(self.model)
         (self._person,) = self.choose_classes(["person"])
         # Only `observe` touches these, so it may run on another thread than `update`.
         self._state: State | None = None
@@ -108,9 +110,7 @@ def build_network(checkpoint: Checkpoint) -> TwoFrameDetr:
         raise checkpoint.error(f"'class_embed.5.weight' has {classes} output, and the score is read from the second")
     with torch.device("meta"):
         network = TwoFrameDetr(classes, queries=checkpoint.length("query_embed.weight"))
-    network = folded(checkpoint.fill(network))
-    prefer_onednn(network)
-    return network
+    return folded(checkpoint.fill(network))
 
 
 def _standing_for(given: Array, boxes: Array, scores: Array) -> Array:
