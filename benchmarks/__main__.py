@@ -16,6 +16,7 @@ import detectors
 import footage
 import gpu
 import lapse
+import localizing
 import networks
 import outputs
 import pages
@@ -33,6 +34,8 @@ OTHERS = [
     lapse.lapse_held_out,
     lapse.lapse_colour,
     lapse.lapse_parts,
+    localizing.localizing,
+    localizing.localizer_calibration,
     accuracy.strong,
     accuracy.between,
     accuracy.extended,
