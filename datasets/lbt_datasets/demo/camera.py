@@ -52,6 +52,8 @@ class Film:
     blur: tuple[float, float]
     noise: float
     quality: int
+    light: Array | None = None
+    """A gain for each pixel and channel, where 128 stands for 1: sun and shade."""
 
     @classmethod
     def random(cls, rng: np.random.Generator, severity: float) -> "Film":
@@ -70,6 +72,8 @@ class Film:
         )
 
     def expose(self, image: Array, rng: np.random.Generator, noise: Array) -> Array:
+        if self.light is not None:
+            image = cv2.multiply(image, self.light, scale=1 / 128)
         flicker = 1 + rng.normal(0, 0.025)
         image = cv2.transform(image, self.colours * flicker)
         image = cv2.GaussianBlur(image, (0, 0), sigmaX=self.blur[0], sigmaY=self.blur[1])

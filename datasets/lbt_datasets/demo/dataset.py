@@ -22,8 +22,9 @@ class Demo(lbt.Dataset):
     """Seeded, generated scenes of jointed figures and vehicles."""
 
     class Options(lbt.Options):
-        style: Literal["street", "wild"] = "street"
-        """`wild` has any viewpoint, camera motion, crowds of look-alikes, obstacles and odd creatures."""
+        style: Literal["street", "wild", "busy"] = "street"
+        """`wild` has any viewpoint, camera motion, crowds of look-alikes, obstacles and odd creatures. `busy` adds
+        groups, signs, shop fronts and a walking camera."""
         seed: int = Field(0, ge=0)
         """The first scene's number."""
         scenes: int = Field(1, ge=1, le=100_000)
@@ -61,7 +62,7 @@ class Generated(lbt.Sequence):
         stride = TRAINING_STRIDES[seed % len(TRAINING_STRIDES)] if options.training else 1
         self.fps = options.fps / stride
         class_names = {1: "person", 2: "car"}
-        if options.style == "wild":
+        if options.style != "street":
             class_names[3] = "creature"
         self.class_names = class_names
 
@@ -83,8 +84,8 @@ class Generated(lbt.Sequence):
 @lru_cache(maxsize=2)
 def _scene(options: Demo.Options, seed: int, seconds: float) -> "Scene":
     """Kept here and not on the sequences, of which training reads many thousands."""
-    from lbt_datasets.demo import layouts
+    from lbt_datasets.demo import busy, layouts
 
-    layout = layouts.street if options.style == "street" else layouts.wild
+    layout = {"street": layouts.street, "wild": layouts.wild, "busy": busy.busy}[options.style]
     rng = np.random.default_rng([seed, options.training])
     return layout(rng, (options.width, options.height), seconds, options.training)

@@ -1,52 +1,23 @@
 """Two kinds of scene: a tidy street to show and to train detectors on, and wild ones that try to defeat a localizer."""
 
-import colorsys
-from collections.abc import Callable
-
 import cv2
 import numpy as np
 
 from lbt_datasets.demo import models
 from lbt_datasets.demo.camera import Camera, Film
-from lbt_datasets.demo.parts import Colour, Model
-from lbt_datasets.demo.scene import Ground, Scene, Thing
-from lbt_harness import NO_CLASS, Array
+from lbt_datasets.demo.cast import Builder, Cast
+from lbt_datasets.demo.scene import Ground, Scene
+from lbt_harness import Array
 
-PERSON, CAR, CREATURE = 1, 2, 3
-Builder = Callable[[Model, models.Palette, float], None]
-LABELS: dict[Builder, int] = {models.person: PERSON, models.vehicle: CAR, models.creature: CREATURE}
+MOVERS = (models.person, models.vehicle, models.creature)
 MIXES = ((1, 0, 0), (0.85, 0.1, 0.05), (0.1, 0.9, 0), (0.1, 0, 0.9))
 """The shares of people, vehicles and creatures that a wild scene may have."""
 OBSTACLES = (models.kiosk, models.kiosk, models.lamp, models.lamp, models.tree)
 
 
-class _Cast:
-    """Makes the things of one scene from one palette."""
-
-    def __init__(self, rng: np.random.Generator, grain: float, drab: float, colours: int) -> None:
-        self.rng = rng
-        self.grain = grain
-        self.things: list[Thing] = []
-        hue, saturation, value = rng.random((3, colours))
-        dull = rng.random(colours) < drab
-        saturation = np.where(dull, 0.35 * saturation, 0.25 + 0.5 * saturation)
-        value = np.where(dull, 20 + 200 * value**3, 110 + 130 * value)
-        self.colours = [colorsys.hsv_to_rgb(*each) for each in zip(hue, saturation, value, strict=True)]
-
-    def palette(self) -> Colour:
-        return self.colours[self.rng.integers(len(self.colours))]
-
-    def add(self, build: Builder, x: float, z: float, heading: float, speed: float = 0, swerve: float = 0) -> None:
-        model = Model(self.rng, self.grain)
-        build(model, self.palette, min(speed / 1.3, 1.2))
-        scale = self.rng.uniform(0.88, 1.08) if build in LABELS else 1.0
-        phase = self.rng.uniform(0, 2 * np.pi)
-        self.things.append(Thing(model, x, z, heading, speed, swerve, scale, phase, LABELS.get(build, NO_CLASS)))
-
-
 def street(rng: np.random.Generator, size: tuple[int, int], seconds: float, worn: bool) -> Scene:
     """A square in front of a road and its houses. `worn` adds a camera's faults."""
-    cast = _Cast(rng, grain=0.25, drab=0.25, colours=60)
+    cast = Cast(rng, grain=0.25, drab=0.25, colours=60)
     camera = Camera(
         size,
         focal=size[0] * rng.uniform(0.95, 1.1),
@@ -90,11 +61,11 @@ def _paving(rng: np.random.Generator) -> Array:
 
 def wild(rng: np.random.Generator, size: tuple[int, int], seconds: float, worn: bool) -> Scene:
     """Any viewpoint and motion, from one object to a crowd of look-alikes, among obstacles."""
-    cast = _Cast(rng, grain=rng.uniform(0.15, 0.9), drab=rng.uniform(0.35, 1), colours=rng.choice((3, 8, 40, 40)))
+    cast = Cast(rng, grain=rng.uniform(0.15, 0.9), drab=rng.uniform(0.35, 1), colours=rng.choice((3, 8, 40, 40)))
     mix = MIXES[rng.choice(4, p=(0.5, 0.2, 0.17, 0.13))]
     _, vehicle_share, creature_share = mix
     pixels_a_metre = np.exp(rng.uniform(np.log(16), np.log(75))) / (1 + 1.2 * vehicle_share)
-    camera, distance = _wild_camera(rng, size, pixels_a_metre)
+    camera, distance = wild_camera(rng, size, pixels_a_metre)
     room = size[0] * size[1] / pixels_a_metre**2 / (1 + 9 * vehicle_share + creature_share)
     flow = rng.uniform(0, 2 * np.pi)
     disorder = rng.choice((0.1, 0.5, 3))
@@ -105,8 +76,8 @@ def wild(rng: np.random.Generator, size: tuple[int, int], seconds: float, worn: 
 
     density = np.exp(rng.uniform(-2.6, 0.2))
     for _ in range(int(np.clip(room * density, 5, 90))):
-        build = list(LABELS)[rng.choice(3, p=mix)]
-        speed = _wild_speed(rng, build)
+        build = MOVERS[rng.choice(3, p=mix)]
+        speed = wild_speed(rng, build)
         heading = flow + np.pi * rng.integers(2) + rng.normal(0, disorder)
         x, z = spot()
         cast.add(build, x, z, heading, speed, swerve=rng.exponential(0.2))
@@ -118,7 +89,7 @@ def wild(rng: np.random.Generator, size: tuple[int, int], seconds: float, worn: 
         for x in np.arange(-1.3 * distance, 1.3 * distance + 8, 8)[:10]:
             cast.add(models.building, x, 2.3 * distance, np.pi)
     ground = Ground(
-        texture=_clutter(rng, cast),
+        texture=clutter(rng, cast),
         metres=size[0] / pixels_a_metre * rng.uniform(0.5, 2),
         sky=tuple(rng.uniform(60, 240) + rng.normal(0, 8, 3).clip(-15, 15)),
     )
@@ -126,14 +97,14 @@ def wild(rng: np.random.Generator, size: tuple[int, int], seconds: float, worn: 
     return Scene(camera, ground, cast.things, film)
 
 
-def _wild_speed(rng: np.random.Generator, build: Builder) -> float:
+def wild_speed(rng: np.random.Generator, build: Builder) -> float:
     """Metres a second."""
     moves = rng.random() > 0.15
     speed = rng.uniform(1, 12) if build is models.vehicle else rng.uniform(0.5, 2)
     return speed if moves else 0.0
 
 
-def _wild_camera(rng: np.random.Generator, size: tuple[int, int], pixels_a_metre: float) -> tuple[Camera, float]:
+def wild_camera(rng: np.random.Generator, size: tuple[int, int], pixels_a_metre: float) -> tuple[Camera, float]:
     focal = size[0] * rng.uniform(0.7, 1.8)
     distance = focal / pixels_a_metre
     if rng.random() < 0.4:
@@ -148,7 +119,7 @@ def _wild_camera(rng: np.random.Generator, size: tuple[int, int], pixels_a_metre
     return camera, distance
 
 
-def _clutter(rng: np.random.Generator, cast: _Cast) -> Array:
+def clutter(rng: np.random.Generator, cast: Cast) -> Array:
     base = (rng.uniform(50, 200) + rng.normal(0, 9, 3)).clip(0, 255)
     texture = np.empty((384, 384, 3), np.uint8)
     texture[:] = base

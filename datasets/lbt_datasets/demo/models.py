@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from lbt_datasets.demo.parts import STILL, Colour, Model, ring
+from lbt_harness import Array
 
 Palette = Callable[[], Colour]
 
@@ -52,6 +53,24 @@ def person(model: Model, palette: Palette, stride: float) -> None:
     if rng.random() < 0.2:  # A bag.
         model.limb(cloth(palette()), (0.09, 0.12), [(0.29, 0.82, 0.05)], [(0.29, 0.66, 0.05)], layer=1)
     model.shadow(0.33, 0.4)
+
+
+def pedestrian(model: Model, palette: Palette, stride: float) -> None:
+    """A `person` with steps of any length, patterned clothes, and perhaps a skirt or a raised arm."""
+    rng = model.rng
+    person(model, palette, stride * rng.uniform(0.8, 1.5))
+    for _ in range(rng.integers(5)):  # Prints, straps and open jackets.
+        side = rng.choice((-1, 1))
+        start, end = rng.uniform((-0.15, 0.95, 0.07), (0.15, 1.45, 0.12), (2, 3)) * (1, 1, side)
+        radius = rng.uniform(0.015, 0.07)
+        model.limb(model.cloth(palette(), 2), (radius, radius), [tuple(start)], [tuple(end)], layer=1)
+    if rng.random() < 0.2:
+        hem = [(0, rng.uniform(0.5, 0.8), 0), (0.02 * stride, 0, 0.04 * stride)]
+        model.limb(model.cloth(palette()), (0.15, rng.uniform(0.17, 0.24)), [(0, 1.0, 0)], hem, layer=1)
+    if rng.random() < 0.2:
+        side = rng.choice((-1, 1))
+        hand = [(0.2 * side, rng.uniform(1.1, 1.55), 0.25), tuple(rng.normal(0, 0.08, 3))]
+        model.limb(model.cloth(palette()), (0.055, 0.04), [(0.24 * side, 1.15, 0)], hand, layer=1)
 
 
 def vehicle(model: Model, palette: Palette, stride: float) -> None:
@@ -126,6 +145,34 @@ def kiosk(model: Model, palette: Palette, stride: float) -> None:
     for wall in model.block(palette(), ring(half, -depth, depth, 0), ring(half, -depth, depth, height)):
         for left, top in model.rng.uniform(0.05, 0.6, (2, 2)):
             model.panel(palette(), wall, (left, top, left + 0.35, top + 0.35), 1)
+
+
+def sign(model: Model, palette: Palette, stride: float) -> None:
+    """A board on a post, at the height of a walker's chest or head."""
+    half_width, bottom, height = model.rng.uniform((0.15, 0.6, 0.3), (0.5, 1.6, 0.9))
+    model.limb(model.cloth(palette()), (0.05, 0.05), [STILL], [(0, bottom + 1.5 * height, 0)])
+    lower_ring = ring(half_width, -0.06, 0.06, bottom)
+    upper_ring = ring(half_width, -0.06, 0.06, bottom + height)
+    for wall in model.block(palette(), lower_ring, upper_ring, 1)[::2]:
+        _posters(model, palette, wall, 3)
+
+
+def shop(model: Model, palette: Palette, stride: float) -> None:
+    """A front 6 m wide, full of goods and posters."""
+    rng = model.rng
+    wall = model.block(palette(), ring(3, -1, 0, 0), ring(3, -1, 0, 4))[0]
+    _posters(model, palette, wall, 18)
+    for x, y in rng.uniform((-3, 0), (3, 3), (14, 2)):
+        across, up = rng.normal(0, (0.2, 0.5))
+        radii = tuple(0.02 + rng.exponential(0.07, 2))
+        model.limb(model.cloth(palette(), 2), radii, [(x, y, 0.2)], [(x + across, y + up, 0.2)], layer=3)
+
+
+def _posters(model: Model, palette: Palette, wall: Array, count: int) -> None:
+    for width, height in 0.02 + 0.45 * model.rng.random((count, 2)) ** 2:
+        left, top = model.rng.uniform(0, (1 - width, 1 - height))
+        colour = np.multiply(palette(), model.rng.uniform(0.4, 1.8))
+        model.panel(colour, wall, (left, top, left + width, top + height), 2)
 
 
 def building(model: Model, palette: Palette, stride: float) -> None:
