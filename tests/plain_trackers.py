@@ -243,3 +243,55 @@ def transtrack(frames, max_age):
         misses = {key: number + 1 for key, number in misses.items()} | dict.fromkeys(shown, 0)
         boxes = {key: box for key, box in (boxes | shown).items() if misses[key] < max_age}
         yield shown
+
+
+@dataclass(eq=False)
+class Identity:
+    id: int
+    label: int
+    embedding: np.ndarray
+    box: np.ndarray = None
+    peak: np.ndarray = None
+    seen: int = 0
+
+
+def area(box):
+    return np.prod(box[2:] - box[:2])
+
+
+def centres(frames, max_age=None):
+    """CenterTrack's tracker as its network runs it or, with `max_age`, TraDeS's. Detections may have classes."""
+    identities = []
+    for step, found in enumerate(frames, 1):
+        rows = [row for row in np.argsort(-found.scores) if found.scores[row] > 0.4]
+        peaks = {row: centre(found.boxes[row]) + found.cues["peak"][row] for row in rows}
+        taken = {}
+        for row in rows:
+            box = found.boxes[row]
+            distances = {}
+            for each in identities:
+                distance = np.sum((peaks[row] + found.cues["displacement"][row] - each.peak) ** 2)
+                is_free = each.seen == step - 1 and each not in taken.values() and each.label == found.classes[row]
+                overlaps = not max_age or iou(box + (0, 0, 1, 1), each.box + (0, 0, 1, 1)) >= 0.05
+                if is_free and overlaps and distance <= min(area(box), area(each.box)):
+                    distances[each] = distance
+            if distances:
+                taken[row] = min(distances, key=distances.get)
+
+        for row in [row for row in rows if row not in taken]:
+            embedding = found.cues["embedding"][row]
+            cosines = {
+                each: embedding @ each.embedding / np.linalg.norm(each.embedding)
+                for each in identities[:-1]
+                if each not in taken.values() and each.label == found.classes[row]
+            }
+            best = max(cosines, key=cosines.get, default=None)
+            if not (max_age and best and cosines[best] >= 0.3 and step - best.seen < max_age):
+                best = Identity(len(identities) + 1, found.classes[row], embedding)
+                identities.append(best)
+            taken[row] = best
+
+        for row, each in taken.items():
+            each.embedding = 0.9 * each.embedding + 0.1 * found.cues["embedding"][row]
+            each.box, each.peak, each.seen = found.boxes[row], peaks[row], step
+        yield {each.id: each.box for each in taken.values()}

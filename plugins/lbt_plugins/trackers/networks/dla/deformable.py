@@ -7,7 +7,6 @@ frame's time. So on a CPU the same sum is taken over whole rows of channels.
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from torchvision.ops import deform_conv2d
 
 TAPS = 9
 SAMPLES_A_PIECE = 1024 * TAPS
@@ -22,6 +21,8 @@ class DeformableConv(nn.Conv2d):
         """`offsets` has dy and then dx for each tap in turn, and `mask` a factor for each tap."""
         if features.is_cpu:
             return self._by_rows(features, offsets, mask)
+        from torchvision.ops import deform_conv2d  # Late, since torchvision takes seconds to import.
+
         return deform_conv2d(features, offsets, self.weight, self.bias, padding=(1, 1), mask=mask)
 
     def _by_rows(self, features: Tensor, offsets: Tensor, mask: Tensor) -> Tensor:
