@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 import pytest
 import torch
+from torch.overrides import TorchFunctionMode
 from torchvision.ops import deform_conv2d
 
 from helpers import build
@@ -54,6 +55,22 @@ def test_off_the_cpu_every_tensor_is_made_on_the_networks_device(references, nam
     outputs, features = forward(model, name, inputs)
     boxes = model.boxes(features, best_peaks(outputs["hm"], 5).cells)
     assert boxes.is_meta and boxes.shape == (5, 4)
+
+
+def test_at_the_published_size_no_piece_of_the_cost_volume_passes_17_megabytes():
+    sizes = []
+
+    class Measuring(TorchFunctionMode):
+        def __torch_function__(self, function, types, arguments=(), options=None):
+            result = function(*arguments, **options or {})
+            if isinstance(result, torch.Tensor):
+                sizes.append(result.numel() * result.element_size())
+            return result
+
+    embedding = torch.empty(1, 128, 544 // 4, 960 // 4, device="meta")
+    with Measuring():
+        offsets = trades_model.tracking_offsets(embedding, embedding)
+    assert offsets.shape == (1, 2, 136, 240) and 1e6 < max(sizes) < 17e6
 
 
 @pytest.mark.parametrize("reach", [0.0, 1.5, 30.0, 1e12])
