@@ -18,6 +18,7 @@ import gpu
 import lapse
 import localizing
 import networks
+import live
 import outputs
 import pages
 import parts
@@ -29,6 +30,8 @@ OTHERS = [
     class_rules.class_rules,
     footage.overhead,
     footage.speedup,
+    live.live,
+    live.live_memory,
     pages.inspection,
     accuracy.rates,
     lapse.lapse_held_out,

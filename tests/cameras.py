@@ -178,3 +178,16 @@ class _Rtsp(_Handler):
                 marker = 0x80 if place == len(units) else 0
                 header = struct.pack(">BBHII", 0x80, marker | 96, next(serials) % 65536, number * 90_000 // FPS, 1)
                 self.wfile.write(struct.pack(">cBH", b"$", 0, len(header + unit)) + header + unit)
+
+
+def wait_until(condition):
+    """The limit is only there so that a fault does not hang the tests."""
+    end = time.monotonic() + 300
+    while not condition():
+        assert time.monotonic() < end
+        time.sleep(0.02)
+
+
+def wait_for_rows(path, rows, running):
+    wait_until(lambda: running.poll() is not None or (path.exists() and path.read_text().count("\n") > rows))
+    assert running.poll() is None

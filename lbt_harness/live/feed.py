@@ -7,6 +7,9 @@ from threading import Condition, Event, Thread
 
 from lbt_harness.contracts import Frame
 
+POLL = 0.1
+"""Seconds between looks at whether to stop, while no frame comes."""
+
 
 @dataclass(frozen=True)
 class Captured:

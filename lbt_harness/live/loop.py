@@ -6,15 +6,13 @@ from datetime import datetime, timedelta
 from time import monotonic
 
 from lbt_harness.contracts import Frame, Tracks
+from lbt_harness.live.feed import POLL
 from lbt_harness.live.source import LiveSource
 from lbt_harness.pipeline.background import Background
 from lbt_harness.pipeline.loop import Pipeline
 from lbt_harness.storage.records.timing import LiveTiming, Quantiles
 from lbt_harness.support.durations import Durations
 from lbt_harness.support.priority import quick_switches, short_collections
-
-POLL = 0.1
-"""Seconds between looks at whether to stop, while no frame comes."""
 
 
 @dataclass

@@ -1,8 +1,10 @@
 """A stream's packets, read from the network and timed on a thread that does nothing else."""
 
+import errno
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from threading import Event, Thread
 from time import monotonic
 
@@ -11,11 +13,14 @@ from av.container import InputContainer
 from av.format import Flags
 
 from lbt_harness.live.connection import CaptureClock, Lost
+from lbt_harness.live.feed import POLL
 
 TIMEOUT = 5.0
 """Seconds. A server that is silent for so long, or is so far behind its own timestamps, counts as lost."""
 LONGEST_PAUSE = 10.0
 """Seconds. In a recording, a longer step between timestamps is a joint between two clocks."""
+FAREWELL = 1.0
+"""Seconds to wait for a connection to close."""
 
 _OPTIONS = {
     "protocol_whitelist": "http,https,httpproxy,tcp,tls,rtp,udp,crypto",  # No playlist can name a local file.
@@ -41,12 +46,9 @@ class Packets:
             raise Lost("it has no video that can be decoded")
         self.stream = max(streams, key=lambda stream: stream.codec_context.width * stream.codec_context.height)
         self.has_stamps = Flags.no_timestamps not in Flags(self._container.format.flags)
-        has_size = bool(self._container.size) and self._container.format.name != "mpjpeg"
-        self.is_recording = has_size or bool(self.has_stamps and self._container.duration)
+        self.is_recording = _is_recording(self._container)
         self._is_paced = self.is_recording or self._container.format.name == "hls"
-        """Whether it comes as fast as it can be downloaded."""
-        if self._container.format.name == "hls":  # Its size is the playlist's.
-            self.is_recording = bool(self._container.duration)
+        """Whether it would otherwise come as fast as it can be downloaded."""
         self.last_keyframe = -1
         """The number of the newest key frame that has been received."""
         self._stopping = stopping
@@ -56,24 +58,39 @@ class Packets:
         self._thread.start()
 
     def __iter__(self) -> Iterator[Received]:
-        while received := self._queue.get():
+        """It keeps its own watch for silence, since FFmpeg's lasts twice as long for RTSP, and is fooled by audio."""
+        patience = TIMEOUT + LONGEST_PAUSE if self._is_paced else TIMEOUT
+        heard = monotonic()
+        while not self._stopping.is_set():
+            try:
+                received = self._queue.get(timeout=POLL)
+            except Empty:
+                if monotonic() - heard > patience:
+                    raise Lost(f"it has sent no video for {patience:g} s") from None
+                continue
+            if received is None:
+                return
             if isinstance(received, Exception):
                 raise received
+            heard = received.arrived
             yield received
 
     def close(self) -> None:
+        """A thread that waits for a silent server is left to time out by itself."""
         self._closing.set()
-        self._thread.join()
-        self._container.close()
+        self._thread.join(FAREWELL)
 
     def _receive(self) -> None:
         try:
             self._queue_all()
             self._queue.put(None)
         except av.FFmpegError as error:
-            self._queue.put(Lost(_cause(error)))
+            self._queue.put(Lost(_cause(error, "the connection has ended")))
         except Exception as error:
             self._queue.put(error)
+        self._closing.wait()  # Until then, the stream's decoder is in use.
+        with suppress(av.FFmpegError):
+            self._container.close()
 
     def _queue_all(self) -> None:
         clock = CaptureClock()
@@ -88,17 +105,13 @@ class Packets:
             self._queue.put(Received(packet, number, arrived, captured))
 
     def _video(self) -> Iterator[av.Packet]:
-        last_seen = monotonic()
         for packet in self._container.demux():
-            if self._closing.is_set() or self._stopping.is_set():
+            if self._closing.is_set():
                 return
             if packet.size and packet.stream_index == self.stream.index:
                 yield packet
-                last_seen = monotonic()
-            elif packet.size and monotonic() - last_seen > TIMEOUT:
-                raise Lost(f"it has sent no video for {TIMEOUT:g} s")
         if not self.is_recording:
-            raise Lost("the stream has ended or fallen silent")
+            raise Lost("the stream has ended")
 
     def _paced(self, packets: Iterator[av.Packet]) -> Iterator[av.Packet]:
         """Each when it is due."""
@@ -123,15 +136,26 @@ def _opened(url: str) -> InputContainer:
     try:
         return av.open(url, container_options=options, timeout=TIMEOUT)
     except av.FFmpegError as error:
-        cause = _cause(error)
+        cause = _cause(error, "the host is unknown, has hung up, or sends no video")
     raise Lost(cause)
 
 
-def _cause(error: av.FFmpegError) -> str:
+def _is_recording(container: InputContainer) -> bool:
+    """Some MJPEG cameras state a size, and that of HLS is the playlist's."""
+    if container.format.name == "mpjpeg":
+        return False
+    if container.format.name == "hls":
+        return bool(container.duration)
+    return bool(container.size or container.duration)
+
+
+def _cause(error: av.FFmpegError, if_vague: str) -> str:
     if isinstance(error, av.error.ExitError):
         return f"it has sent nothing for {TIMEOUT:g} s"
     if isinstance(error, av.error.HTTPUnauthorizedError):
         return "the server refuses the user name or the password (401)"
     if isinstance(error, av.error.InvalidDataError):
         return "what it sends is no video"
+    if error.errno == errno.EIO or isinstance(error, av.error.EOFError):
+        return if_vague
     return str(error.strerror)

@@ -1,5 +1,6 @@
 """An open video file: its packets, and the frames that they decode to."""
 
+import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import dropwhile
@@ -88,6 +89,7 @@ def open_video(path: Path, careful: bool = False) -> Iterator[Decoder]:
     import av
 
     av.logging.set_level(None)  # Older torchvision routes FFmpeg's log through Python, which deadlocks decoder threads.
+    warnings.filterwarnings("ignore", ".*merge_pmt_versions", av.UnusedOptionWarning)
     try:
         with av.open(str(path.absolute()), container_options=_OPTIONS) as container:
             stream = _main_stream(container, path)
