@@ -16,9 +16,9 @@ import detectors
 import footage
 import gpu
 import lapse
+import live
 import localizing
 import networks
-import live
 import outputs
 import pages
 import parts

@@ -24,10 +24,11 @@ class _Group(click.Group):
         logger.addHandler(handler)
         try:
             return super().invoke(ctx)
-        except click.ClickException as error:
-            error.message = without_secrets(error.message)  # It quotes a word that it did not expect.
-            raise
-        except (click.exceptions.Exit, click.Abort, BrokenPipeError):
+        except click.UsageError as error:  # It quotes any word that it did not expect.
+            if without_secrets(error.message) == error.message:
+                raise
+            raise click.UsageError(without_secrets(error.message), error.ctx) from None
+        except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):
             raise
         except KeyboardInterrupt:
             click.echo(

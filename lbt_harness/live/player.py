@@ -51,6 +51,7 @@ class Player(LiveSource):
         dues = times - times[0] + monotonic()
         seek_seconds = 0.0
         place = 0
+        image: Array | None
         while place < len(indices):
             if can_seek and monotonic() - dues[place] > MOST_BEHIND and place < len(indices) - 1:
                 began = monotonic()

@@ -28,7 +28,7 @@ def rehearse(pipeline: Pipeline, image: Array | None) -> None:
     background.call.dropped.clear()
 
     real = pipeline.recipe
-    changes = {"live": False, "threshold": None, "lbt": Lbt(d=PERIOD - 1, delay=PERIOD)}
+    changes: dict[str, object] = {"live": False, "threshold": None, "lbt": Lbt(d=PERIOD - 1, delay=PERIOD)}
     detections = NETWORK_CALLS
     if pipeline.perception.choice is not real.tracker:
         changes["detector"] = _made_up(pipeline, example)

@@ -38,7 +38,8 @@ class Address:
             return cls._of_number(int(device[1]))
         if re.fullmatch(r"[0-9]{1,4}", text) and not Path(text).exists():
             return cls._of_number(int(text))
-        if url := _URL.fullmatch(text.strip()):
+        url = _URL.fullmatch(text.strip())
+        if url and ("://" in text or url[1].lower() in SCHEMES):
             return cls._of_url(f"{url[1].lower()}://{url[2]}")
         return None
 
