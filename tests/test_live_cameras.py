@@ -22,7 +22,7 @@ from hypothesis import strategies as st
 
 import lbt_harness as lbt
 from cameras import BOXES, FPS, SIZE, Camera, bright, picture, wait_for_rows, wait_until
-from helpers import HARNESS, cli, files, refused, write, write_rows, write_video
+from helpers import HARNESS, cli, files, refused, sequence, write, write_rows, write_video
 from lbt_harness.live import packets
 from lbt_harness.live.connection import CaptureClock
 from lbt_harness.live.network import Network
@@ -194,12 +194,22 @@ def test_a_server_that_never_answers(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "words", ["run URL", "run clip.mp4 URL", "study URL --out s", "tune URL --out t", "score URL run", "inspect URL"]
+    "words",
+    [
+        "run URL",
+        "run clip.mp4 URL",
+        "study URL --out s",
+        "tune URL --out t",
+        "score URL run",
+        "score data URL",
+        "inspect URL --out p.html",
+    ],
 )
 def test_a_url_in_the_wrong_place_is_not_quoted_whole(words):
+    sequence()
     with Camera("rtsp", LOGIN) as camera:
         output = cli(*words.replace("URL", camera.url()).split(), code=2).output
-    assert "hunter" not in output and not camera.sessions
+    assert "rtsp://***@127.0.0.1" in output and "hunter" not in output and not camera.sessions
 
 
 @given(st.text("aZ9@:/?#&=%;! ", max_size=4), st.text("aZ9@:/?#&=%;! ", max_size=4))

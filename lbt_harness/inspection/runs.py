@@ -10,6 +10,7 @@ from lbt_harness.errors import UsageError
 from lbt_harness.inspection.picking import pick
 from lbt_harness.scoring.options import ScoreOptions
 from lbt_harness.scoring.saved import SavedRun
+from lbt_harness.setup.address import without_secrets
 from lbt_harness.storage.records.run import RunRecord
 from lbt_harness.storage.records.study import StudyRecord
 from lbt_harness.storage.results import read_run, read_saved
@@ -106,7 +107,7 @@ def _split(text: str) -> tuple[Path, str]:
     for place, letter in enumerate(text):
         if letter == ":" and _is_study(Path(text[:place])):
             return Path(text[:place]), text[place + 1 :]
-    raise UsageError(f"{text} does not exist")
+    raise UsageError(f"{without_secrets(text)} does not exist")
 
 
 def _is_study(folder: Path) -> bool:

@@ -8,6 +8,7 @@ from lbt_harness.contracts import Array, Sequence
 from lbt_harness.errors import UsageError
 from lbt_harness.formats.lookup import boxes_for, file_for, is_for, opened
 from lbt_harness.scoring.saved import SavedRun
+from lbt_harness.setup.address import without_secrets
 from lbt_harness.setup.options import Spec
 from lbt_harness.setup.registry import Registry
 from lbt_harness.setup.sources import open_source
@@ -46,7 +47,7 @@ def pair_with_results(sequences: list[Sequence], results: Rows) -> list[tuple[Se
         return [(_only(sequences), results)]
     path = Path(results)
     if not path.exists():
-        raise UsageError(f"{results} does not exist")
+        raise UsageError(f"{without_secrets(str(results))} does not exist")
     if path.is_dir():
         paired = [(each, each.results_file(path) or file_for(path, each.name, "results")) for each in sequences]
         for each, found in paired:
