@@ -2,7 +2,9 @@
 
 import re
 import shlex
+import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import click
 import cv2
@@ -36,12 +38,29 @@ def test_the_python_examples(capsys):
     assert "'tracker': 'sort'" in capsys.readouterr().out and Path("first.zip").exists()
 
 
-def test_the_camera_example(data, monkeypatch, capsys):
+def test_the_example_of_one_frame_at_a_time(data, capsys):
     images = sorted((data / "filmed/TUD-Stadtmitte/img1").iterdir())[:4]
-    camera = cv2.VideoCapture(str(write_video("camera.mp4", [cv2.imread(str(path)) for path in images])))
-    monkeypatch.setattr(cv2, "VideoCapture", lambda _: camera)
+    write_video("clip.mp4", [cv2.imread(str(path)) for path in images])
     exec(blocks("python.md", "python")[1], {})
     assert capsys.readouterr().out.count(" person ") > 12
+
+
+def test_the_camera_example(data, monkeypatch):
+    """The camera shows one picture, until the example has printed a person."""
+    image = cv2.imread(str(min((data / "filmed/TUD-Stadtmitte/img1").iterdir())))
+
+    def read():
+        time.sleep(0.1)
+        return True, image
+
+    def show(_time, _key, name, _box):
+        if name == "person":
+            raise KeyboardInterrupt
+
+    camera = SimpleNamespace(isOpened=lambda: True, get=lambda _: 10, read=read, release=lambda: None)
+    monkeypatch.setattr(cv2, "VideoCapture", lambda _: camera)
+    with pytest.raises(KeyboardInterrupt):
+        exec(blocks("live.md", "python")[0], {"print": show})
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -12,6 +12,9 @@ from lbt_harness.setup.settings import Recipe
 from lbt_harness.support.durations import Durations
 from lbt_harness.support.priority import background_thread
 
+NICENESS = 10
+"""Its threads get a tenth of a core that the frame loop wants too, and the whole of an idle one."""
+
 T = TypeVar("T")
 
 
@@ -23,7 +26,7 @@ class Background:
         """Not the frame loop's, whose stopwatch gives each moment to one stage."""
         self.delays = Durations()
         """From the start of each frame's perception to the arrival of its observation in the frame loop."""
-        self._thread = background_thread("perception")
+        self._thread = background_thread("perception", NICENESS)
         self._pending: Future[Observation] | None = None
         self._started_at = 0.0
         self.perception = self.wait_for(lambda: Perception(recipe, context, self.call))

@@ -17,6 +17,8 @@ MOST_WAITING = 16
 IN_FRAGMENTS = "+frag_keyframe+empty_moov+default_base_moof"
 """Such a file can be played while it is written, and its index is not held in memory."""
 KEYFRAME_SECONDS = 2
+NICENESS = 3
+"""The encoder comes after the frame loop, and before the detector, which would take all the time that there is."""
 
 
 class LiveVideo:
@@ -25,7 +27,7 @@ class LiveVideo:
         self._without = without
         self._class_names = _worth_naming(class_names)
         self._painter = Painter(self._class_names, marks_mistakes=False, without=without)
-        self._thread = background_thread("render")
+        self._thread = background_thread("render", NICENESS)
         self._waiting: deque[Future[None]] = deque()
         self._closing = ExitStack()
         self._encoder: Encoder | None = None

@@ -2,11 +2,12 @@
 
 from contextlib import ExitStack
 from pathlib import Path
-from tempfile import TemporaryFile
+from tempfile import TemporaryFile, gettempdir
 
 import numpy as np
 
 from lbt_harness.contracts import Array, Table, Tracks
+from lbt_harness.files import reported
 from lbt_harness.formats.tidy import NamedTracks
 
 
@@ -15,16 +16,18 @@ class Spool:
 
     def __init__(self, folder: Path | None) -> None:
         self._empty = _columns(NamedTracks("", Table.of((), Tracks.of()), np.empty(0), {}))
-        with ExitStack() as opening:
-            self._files = [opening.enter_context(TemporaryFile(dir=folder)) for _ in self._empty]
+        self._folder = folder or Path(gettempdir())
+        with reported(self._folder), ExitStack() as opening:
+            self._files = [opening.enter_context(TemporaryFile(dir=self._folder)) for _ in self._empty]
             self._closing = opening.pop_all()
         self._rows = 0
         self.ids: set[int] = set()
 
     def add(self, tracks: NamedTracks) -> None:
-        for file, column, empty in zip(self._files, _columns(tracks), self._empty, strict=True):
-            file.write(column.astype(empty.dtype).tobytes())
-            file.flush()
+        with reported(self._folder):
+            for file, column, empty in zip(self._files, _columns(tracks), self._empty, strict=True):
+                file.write(column.astype(empty.dtype).tobytes())
+                file.flush()
         self._rows += len(tracks.table)
         self.ids.update(tracks.table.ids.tolist())
 
@@ -40,7 +43,8 @@ class Spool:
         return Table(frames, ids, boxes, scores, classes, origins), times
 
     def close(self) -> None:
-        self._closing.close()
+        with reported(self._folder):
+            self._closing.close()
 
 
 def _columns(tracks: NamedTracks) -> list[Array]:

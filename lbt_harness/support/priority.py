@@ -7,20 +7,18 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
-NICENESS = 10
-"""Such a thread gets a tenth of a core that the frame loop wants too, and the whole of an idle one."""
 SWITCH_INTERVAL = 1e-4
 """Seconds that a thread waits for the GIL before it claims it. Python's own 5 ms would be paid at each array call."""
 
 
-def background_thread(name: str) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(1, name, initializer=_give_way)
+def background_thread(name: str, niceness: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(1, name, initializer=_give_way, initargs=(niceness,))
 
 
-def _give_way() -> None:
+def _give_way(niceness: int) -> None:
     """On Linux a thread has a priority of its own, and passes it to the threads that it starts."""
     if sys.platform == "linux":
-        os.nice(NICENESS)
+        os.nice(niceness)
 
 
 @contextmanager
