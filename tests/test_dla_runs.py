@@ -231,6 +231,12 @@ def test_a_study_says_which_tracker_was_the_rule_and_which_the_network(reference
     assert "rule" in rows["A"]["remark"] and float(rows["B"]["IDF1"]) == 100
 
 
+def test_a_study_without_ground_truth_says_so_too(references):
+    words = ["--tracker", "centertrack", "--detector", "none", "--stride", "1,2", "--source-fps", 30, "--jobs", 1]
+    shown = cli("study", references.clip, *words, "--out", "out").stdout
+    assert "centertrack: the association rule alone, not the network." in shown
+
+
 def test_tune_searches_a_networks_association(references, spec):
     result = lbt.tune(labelled(references, "fairmot"), tracker=spec("fairmot"), trials=2, out="out", jobs=1)
     assert f"weights={references.checkpoint('fairmot')}" in result["tracker"]

@@ -23,8 +23,7 @@ def reported(references):
         name, _, options = spec.partition(":")
         choice = registry.choose("tracker", f"{name}:weights={references.checkpoint(name)},{options}".rstrip(","))
         tracker = choice.build(lbt.Context(fps=fps, device="cpu", shared=shared))
-        cues = {"cut_score": np.zeros(1)}
-        shown = [tracker.update(each, lbt.Frame(k, k / fps, IMAGE, cues)) for k, each in enumerate(frames)]
+        shown = [tracker.update(each, lbt.Frame(k, k / fps, IMAGE)) for k, each in enumerate(frames)]
         return [dict(zip(tracks.ids.tolist(), tracks.boxes, strict=True)) for tracks in shown]
 
     return track

@@ -1,5 +1,7 @@
 """The findings and the notes."""
 
+from collections.abc import Iterator
+
 from lbt_harness.report.captions import MOST_NAMES, OVER_PHASES, frames_used, missed_rates, modes_explained
 from lbt_harness.report.grouping import Position, varying
 from lbt_harness.report.notes import CONTENDED, recorded_notes
@@ -104,7 +106,14 @@ def caption(study: AgreementStudy) -> list[str]:
         sentences.append("Cost is the share of the densest run's detector calls.")
     if agreement.cheapest:
         sentences.append(f"The cheapest setting that keeps {agreement.required:g} is in bold.")
-    return sentences
+    return [*sentences, *dict.fromkeys(_remarks(study))]
+
+
+def _remarks(study: AgreementStudy) -> Iterator[str]:
+    for run in study.runs:
+        for record in run.config.sequences.values():
+            if remark := record.plugin_notes.get("remark"):
+                yield f"{run.request.tracker.label}: {remark}."
 
 
 def is_thinned(agreement: Agreement) -> bool:

@@ -120,7 +120,7 @@ class DlaTracker(NetworkTracker, JointRule, Generic[M]):
         self.context.notes["detector_full"] = ", and ".join(self._limits)
 
     def update(self, detections: lbt.Detections, frame: lbt.Frame) -> lbt.Tracks:
-        if frame.cues["cut_score"] > max(self.options.min_score, 0):
+        if frame.cues.get("cut_score", 0) > max(self.options.min_score, 0):
             self.note_limit(f"a frame had more peaks than top_k={self.options.top_k}")
         return self._filtered(super().update(detections, frame))
 
