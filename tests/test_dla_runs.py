@@ -232,8 +232,9 @@ def test_a_study_says_which_tracker_was_the_rule_and_which_the_network(reference
 
 
 def test_a_study_without_ground_truth_says_so_too(references):
-    words = ["--tracker", "centertrack", "--detector", "none", "--stride", "1,2", "--source-fps", 30, "--jobs", 1]
-    shown = cli("study", references.clip, *words, "--out", "out").stdout
+    folder = labelled(references, "centertrack")
+    shutil.rmtree(folder / "gt")
+    shown = cli("study", folder, "--tracker", "centertrack", "--stride", "1,2", "--jobs", 1, "--out", "out").stdout
     assert "centertrack: the association rule alone, not the network." in shown
 
 

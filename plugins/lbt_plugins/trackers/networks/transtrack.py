@@ -15,8 +15,8 @@ from lbt_harness.kit.warming import warmed
 from lbt_plugins.trackers.networks.checkpoints import Checkpoint
 from lbt_plugins.trackers.networks.detr.inputs import network_input
 from lbt_plugins.trackers.networks.detr.network import Queries, TwoFrameDetr
-from lbt_plugins.trackers.networks.detr.pointwise import prefer_onednn
 from lbt_plugins.trackers.networks.folding import folded
+from lbt_plugins.trackers.networks.pointwise import prefer_onednn
 from lbt_plugins.trackers.networks.tracker import NetworkTracker, inference
 from lbt_plugins.trackers.transtrack import TransTrack
 

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from lbt_plugins.trackers.networks.detr.pointwise import Linear
+from lbt_plugins.trackers.networks.pointwise import Linear
 
 WIDTH = 256
 HEADS = 8

@@ -7,8 +7,8 @@ from torch import Tensor, nn
 from torchvision.models import resnet50
 
 from lbt_plugins.trackers.networks.detr.attention import WIDTH, Memory
-from lbt_plugins.trackers.networks.detr.pointwise import Linear
 from lbt_plugins.trackers.networks.detr.transformer import LAYERS, Transformer
+from lbt_plugins.trackers.networks.pointwise import Linear
 
 GROUPS = 32
 LOGIT_EPSILON = 1e-5

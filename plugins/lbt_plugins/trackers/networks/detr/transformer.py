@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from lbt_plugins.trackers.networks.detr.attention import HEADS, LEVELS, WIDTH, DeformableAttention, Memory
-from lbt_plugins.trackers.networks.detr.pointwise import Linear
+from lbt_plugins.trackers.networks.pointwise import Linear
 
 LAYERS = 6
 HIDDEN = 1024

@@ -17,6 +17,7 @@ from lbt_plugins.trackers.networks.dla.heads import best_peaks
 from lbt_plugins.trackers.networks.dla.models import Detecting
 from lbt_plugins.trackers.networks.dla.views import Size, View
 from lbt_plugins.trackers.networks.folding import folded
+from lbt_plugins.trackers.networks.pointwise import prefer_onednn
 from lbt_plugins.trackers.networks.tracker import NetworkTracker
 
 M = TypeVar("M", bound=Detecting)
@@ -138,4 +139,7 @@ class DlaTracker(NetworkTracker, JointRule, Generic[M]):
     def _filled(self, checkpoint: Checkpoint) -> M:
         with torch.device("meta"):
             model = self.build(checkpoint)
-        return folded(checkpoint.fill(model))
+        model = folded(checkpoint.fill(model))
+        if self.device == "cpu":
+            prefer_onednn(model)
+        return model

@@ -12,6 +12,7 @@ from lbt_plugins.trackers.networks.dla.deformable import TAPS, DeformableConv
 from lbt_plugins.trackers.networks.dla.models import Amodal
 from lbt_plugins.trackers.networks.dla.neck import CHANNELS, STRIDE
 from lbt_plugins.trackers.networks.dla.trunk import Block, Trunk, projection
+from lbt_plugins.trackers.networks.pointwise import linear
 
 WIDTH = 128
 """The channels of the embedding, and of the blocks that guide the warp."""
@@ -92,13 +93,14 @@ class Residual(Block):
 def tracking_offsets(embedding: Tensor, earlier: Tensor) -> Tensor:
     """For each cell, the expected way (x, y) to where it was. The cost volume has half the maps' resolution."""
     queries = functional.max_pool2d(embedding, 2)[0].flatten(1).T
-    keys = functional.max_pool2d(earlier, 2)
-    height, width = keys.shape[2:]
+    pooled = functional.max_pool2d(earlier, 2)[0]
+    keys = pooled.flatten(1).T
+    height, width = pooled.shape[1:]
     columns = torch.arange(width).to(keys)
     rows = torch.arange(height).to(keys)
     expected = []
     for piece in queries.split(max(PRODUCTS_A_PIECE // (height * width), 1)):
-        products = functional.conv2d(keys, piece[..., None, None])[0].permute(1, 2, 0)  # Row, column, query.
+        products = linear(keys, piece).view(height, width, -1)
         by_column = (TEMPERATURE * products.amax(dim=0)).softmax(dim=0)
         by_row = (TEMPERATURE * products.amax(dim=1)).softmax(dim=0)
         expected.append(torch.stack([columns @ by_column, rows @ by_row]))

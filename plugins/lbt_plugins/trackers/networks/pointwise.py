@@ -11,11 +11,15 @@ class Linear(nn.Linear):
     """`nn.Linear` for rows x features."""
 
     def forward(self, rows: Tensor) -> Tensor:
-        if not rows.is_cpu:
-            return super().forward(rows)
-        column = rows.reshape(1, len(rows), 1, -1).permute(0, 3, 1, 2)
-        product = torch.conv2d(column, self.weight[:, :, None, None], self.bias, dilation=DILATION)
-        return product.permute(0, 2, 3, 1).reshape(len(rows), -1)
+        return linear(rows, self.weight, self.bias)
+
+
+def linear(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    if not rows.is_cpu:
+        return nn.functional.linear(rows, weight, bias)
+    column = rows.reshape(1, len(rows), 1, -1).permute(0, 3, 1, 2)
+    product = torch.conv2d(column, weight[:, :, None, None], bias, dilation=DILATION)
+    return product.permute(0, 2, 3, 1).reshape(len(rows), -1)
 
 
 def prefer_onednn(network: nn.Module) -> None:
