@@ -23,7 +23,7 @@ from hypothesis import strategies as st
 import lbt_harness as lbt
 from cameras import BOXES, FPS, SIZE, Camera, bright, picture, wait_for_rows, wait_until
 from helpers import HARNESS, cli, files, refused, sequence, write, write_rows, write_video
-from lbt_harness.live import packets
+from lbt_harness.live import urls
 from lbt_harness.live.connection import CaptureClock
 from lbt_harness.live.network import Network
 from lbt_harness.setup.address import Address, without_secrets
@@ -54,7 +54,7 @@ def acting(*actions):
 
 @both_protocols
 def test_ids_and_coordinates_outlast_a_dropped_and_a_silent_connection(scheme, monkeypatch):
-    monkeypatch.setattr(packets, "TIMEOUT", 2.0)
+    monkeypatch.setattr(urls, "TIMEOUT", 2.0)
 
     def drop():
         camera.refusals = 2
@@ -188,7 +188,7 @@ def test_a_first_connection_that_fails_is_one_line_without_the_password(scheme, 
 
 
 def test_a_server_that_never_answers(monkeypatch):
-    monkeypatch.setattr(packets, "TIMEOUT", 0.3)
+    monkeypatch.setattr(urls, "TIMEOUT", 0.3)
     with socket.create_server(("127.0.0.1", 0)) as mute:
         assert "sent nothing" in refused("run", f"http://127.0.0.1:{mute.getsockname()[1]}/", "--live")
 

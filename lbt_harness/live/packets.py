@@ -1,6 +1,5 @@
 """A stream's packets, read from the network and timed on a thread that does nothing else."""
 
-import errno
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,24 +8,15 @@ from threading import Event, Thread
 from time import monotonic
 
 import av
-from av.container import InputContainer
-from av.format import Flags
 
+from lbt_harness.live import urls
 from lbt_harness.live.connection import CaptureClock, Lost
 from lbt_harness.live.feed import POLL
 
-TIMEOUT = 5.0
-"""Seconds. A server that is silent for so long, or is so far behind its own timestamps, counts as lost."""
 LONGEST_PAUSE = 10.0
 """Seconds. In a recording, a longer step between timestamps is a joint between two clocks."""
 FAREWELL = 1.0
 """Seconds to wait for a connection to close."""
-
-_OPTIONS = {
-    "protocol_whitelist": "http,https,httpproxy,tcp,tls,rtp,udp,crypto",  # No playlist can name a local file.
-    "analyzeduration": "200000",  # Microseconds. What the first packets do not tell, the decoder finds out.
-}
-_RTSP_OPTIONS = _OPTIONS | {"rtsp_flags": "prefer_tcp", "allowed_media_types": "video"}
 
 
 @dataclass(frozen=True)
@@ -39,14 +29,14 @@ class Received:
 
 class Packets:
     def __init__(self, url: str, stopping: Event) -> None:
-        self._container = _opened(url)
+        self._container = urls.opened(url)
         streams = [stream for stream in self._container.streams.video if stream.codec_context is not None]
         if not streams:
             self._container.close()
             raise Lost("it has no video that can be decoded")
         self.stream = max(streams, key=lambda stream: stream.codec_context.width * stream.codec_context.height)
-        self.has_stamps = Flags.no_timestamps not in Flags(self._container.format.flags)
-        self.is_recording = _is_recording(self._container)
+        self.has_stamps = urls.has_timestamps(self._container)
+        self.is_recording = urls.is_recording(self._container)
         self._is_paced = self.is_recording or self._container.format.name == "hls"
         """Whether it would otherwise come as fast as it can be downloaded."""
         self.last_keyframe = -1
@@ -59,7 +49,7 @@ class Packets:
 
     def __iter__(self) -> Iterator[Received]:
         """It keeps its own watch for silence, since FFmpeg's lasts twice as long for RTSP, and is fooled by audio."""
-        patience = TIMEOUT + LONGEST_PAUSE if self._is_paced else TIMEOUT
+        patience = urls.TIMEOUT + LONGEST_PAUSE if self._is_paced else urls.TIMEOUT
         heard = monotonic()
         while not self._stopping.is_set():
             try:
@@ -85,7 +75,7 @@ class Packets:
             self._queue_all()
             self._queue.put(None)
         except av.FFmpegError as error:
-            self._queue.put(Lost(_cause(error, "the connection has ended")))
+            self._queue.put(Lost(urls.cause_of(error, "the connection has ended")))
         except Exception as error:
             self._queue.put(error)
         self._closing.wait()  # Until then, the stream's decoder is in use.
@@ -98,8 +88,8 @@ class Packets:
         for number, packet in enumerate(packets):
             arrived = monotonic()
             captured = clock.captured(self._seconds(packet.pts) if self.has_stamps else None, arrived)
-            if arrived - captured > TIMEOUT and not self.is_recording:
-                raise Lost(f"it has fallen {TIMEOUT:g} s behind")
+            if arrived - captured > urls.TIMEOUT and not self.is_recording:
+                raise Lost(f"it has fallen {urls.TIMEOUT:g} s behind")
             if packet.is_keyframe:
                 self.last_keyframe = number
             self._queue.put(Received(packet, number, arrived, captured))
@@ -127,35 +117,3 @@ class Packets:
 
     def _seconds(self, stamp: int | None) -> float | None:
         return None if stamp is None else float(stamp * (self.stream.time_base or 0))
-
-
-def _opened(url: str) -> InputContainer:
-    """FFmpeg's log and PyAV's errors quote the URL. So the log is off, and `Lost` is not chained to the error."""
-    av.logging.set_level(None)
-    options = _RTSP_OPTIONS if url.startswith("rtsp") else _OPTIONS
-    try:
-        return av.open(url, container_options=options, timeout=TIMEOUT)
-    except av.FFmpegError as error:
-        cause = _cause(error, "the host is unknown, has hung up, or sends no video")
-    raise Lost(cause)
-
-
-def _is_recording(container: InputContainer) -> bool:
-    """Some MJPEG cameras state a size, and that of HLS is the playlist's."""
-    if container.format.name == "mpjpeg":
-        return False
-    if container.format.name == "hls":
-        return bool(container.duration)
-    return bool(container.size or container.duration)
-
-
-def _cause(error: av.FFmpegError, if_vague: str) -> str:
-    if isinstance(error, av.error.ExitError):
-        return f"it has sent nothing for {TIMEOUT:g} s"
-    if isinstance(error, av.error.HTTPUnauthorizedError):
-        return "the server refuses the user name or the password (401)"
-    if isinstance(error, av.error.InvalidDataError):
-        return "what it sends is no video"
-    if error.errno == errno.EIO or isinstance(error, av.error.EOFError):
-        return if_vague
-    return str(error.strerror)
