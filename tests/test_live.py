@@ -261,6 +261,16 @@ def test_a_live_stream_answers_while_its_detector_is_busy_and_keeps_its_own_copy
         stream.step(image)
 
 
+@pytest.mark.parametrize(("name", "size"), [("centertrack", "width=160,height=96"), ("transtrack", "size=120")])
+def test_a_joint_network_runs_in_the_background(references, name, size):
+    image = cv2.imread(str(min(references.clip.iterdir())))
+    tracker = f"{name}:weights={references.checkpoint(name)},{size}"
+    with lbt.Stream(30, **QUICK | {"tracker": tracker}) as stream:
+        assert not len(stream.step(image))
+        wait_until(lambda: len(stream.step(image)))
+        assert set(stream.table["class"]) == {"person"}
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="elsewhere a thread has no priority of its own")
 def test_the_detector_gives_way_to_the_frame_loop():
     own = os.nice(0)
