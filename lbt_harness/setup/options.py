@@ -24,34 +24,34 @@ Metric: TypeAlias = Literal["HOTA", "MOTA", "IDF1"]
 
 @dataclass(frozen=True)
 class Flag:
-    """How an option is shown by `--help`, and whether a live stream takes it."""
+    """How an option is shown by `--help`, and whether a `Stream` takes it."""
 
     help: str
     metavar: str | None = None
-    live: bool = False
+    stream: bool = False
 
 
 class Components:
     """One value in a run, and an axis in a study."""
 
-    tracker: Annotated[Spec | None, Flag("Default: lapse.", "T", live=True)] = None
+    tracker: Annotated[Spec | None, Flag("Default: lapse.", "T", stream=True)] = None
     detector: Annotated[
-        Spec | None, Flag("Default: public where detections are stored, and otherwise hf.", "D", live=True)
+        Spec | None, Flag("Default: public where detections are stored, and otherwise hf.", "D", stream=True)
     ] = None
-    lbt: Annotated[object, Flag("Detect every N+1 frames, and localize in between. d=auto adapts.", "d=N", live=True)]
+    lbt: Annotated[object, Flag("Detect every N+1 frames, and localize in between. d=auto adapts.", "d=N", stream=True)]
     """It has options of its own, which `settings.Lbt` declares."""
-    localizer: Annotated[Spec | None, Flag("Default: siamese.", "L", live=True)] = None
-    threshold: Annotated[float | None, Flag("Drop detections that score under S.", "S", live=True)] = None
+    localizer: Annotated[Spec | None, Flag("Default: siamese.", "L", stream=True)] = None
+    threshold: Annotated[float | None, Flag("Drop detections that score under S.", "S", stream=True)] = None
 
 
 class Processing:
     embedder: Annotated[
-        tuple[Spec | None, ...], Flag("Supplies a cue, such as colour; or none. Repeatable.", "E", live=True)
+        tuple[Spec | None, ...], Flag("Supplies a cue, such as colour; or none. Repeatable.", "E", stream=True)
     ] = ()
     smooth: Annotated[bool, Flag("Offline: smooth the tracks and fill short gaps.")] = False
-    device: Annotated[str, Flag("auto (the default), cpu, cuda, cuda:N or mps.", "DEV", live=True)] = "auto"
-    cache: Annotated[bool, Flag("Detect afresh, and store nothing.", live=True)] = True
-    plugin: Annotated[tuple[Path, ...], Flag("A Python file of plugins. Repeatable.", "FILE", live=True)] = ()
+    device: Annotated[str, Flag("auto (the default), cpu, cuda, cuda:N or mps.", "DEV", stream=True)] = "auto"
+    cache: Annotated[bool, Flag("Detect afresh, and store nothing.", stream=True)] = True
+    plugin: Annotated[tuple[Path, ...], Flag("A Python file of plugins. Repeatable.", "FILE", stream=True)] = ()
 
 
 class Data:
@@ -67,9 +67,9 @@ class Data:
 class Rate:
     """One value in a run, and an axis in a study."""
 
-    fps: Annotated[float | None, Gt(0), Flag("Keep one frame in k, for the rate nearest to this.", "F", live=True)] = (
-        None
-    )
+    fps: Annotated[
+        float | None, Gt(0), Flag("Keep one frame in k, for the rate nearest to this.", "F", stream=True)
+    ] = None
     stride: Annotated[int | None, Ge(1), Le(limits.FRAMES), Flag("Keep one frame in K.", "K")] = None
     phase: Annotated[int, Ge(0), Flag("Start P frames into the stride.", "P")] = 0
 
@@ -176,7 +176,7 @@ class StudyBudget:
 class Pace:
     """For `run` and `Stream` alone. A study has `--lbt delay=K`, which can be repeated."""
 
-    live: Annotated[bool, Flag("Answer each frame as it comes, with the detector in the background.", live=True)] = (
+    live: Annotated[bool, Flag("Answer each frame as it comes, with the detector in the background.", stream=True)] = (
         False
     )
 
@@ -217,5 +217,5 @@ def declarations(group: type) -> dict[str, Declaration]:
     return found
 
 
-NOT_LIVE = tuple(name for name, option in declarations(RunOptions).items() if not option.flag.live)
+NOT_IN_A_STREAM = tuple(name for name, option in declarations(RunOptions).items() if not option.flag.stream)
 """The options of a run that a stream refuses."""

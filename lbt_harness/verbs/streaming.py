@@ -15,7 +15,7 @@ from lbt_harness.formats.in_memory import DetectionsReader
 from lbt_harness.formats.tidy import NamedTracks
 from lbt_harness.pipeline.background import Background
 from lbt_harness.pipeline.loop import Pipeline
-from lbt_harness.setup.options import NOT_LIVE
+from lbt_harness.setup.options import NOT_IN_A_STREAM
 from lbt_harness.setup.registry import Registry
 from lbt_harness.setup.sampling import NOMINAL_FPS
 from lbt_harness.setup.settings import Recipe, Settings
@@ -53,7 +53,7 @@ class Stream:
     def __init__(
         self, fps: float | None = None, *, class_names: Mapping[int, str] | Iterable[str] = (), **options: Any
     ) -> None:
-        if wrong := [name for name in NOT_LIVE if name in options]:
+        if wrong := [name for name in NOT_IN_A_STREAM if name in options]:
             raise UsageError(f"a stream has no option '{wrong[0]}'")
         self._settings = Settings.parse({**options, "fps": fps, "cache": False}, "Stream")
         self._recipe = Recipe(Registry(self._settings.plugin), self._settings)
