@@ -77,7 +77,7 @@ def test_each_model_trains_on_a_video_labelled_by_a_detector(kind, model, use):
 def test_weights_are_small_versioned_and_refused_by_the_wrong_plugin(monkeypatch):
     shipped = Weights.load(SHIPPED, "siamese")
     assert SHIPPED.stat().st_size <= 2_000_000
-    assert shipped.facts["training"]["from_scratch"] and shipped.facts["training"]["dataset"].startswith("demo:")
+    assert shipped.facts["training"]["source"] is None and shipped.facts["training"]["dataset"].startswith("demo:")
     with monkeypatch.context() as later:
         later.setattr(weights, "FORMAT", 2)
         shipped.save(Path("future"))
