@@ -219,17 +219,17 @@ def test_memory_does_not_grow_with_the_frames():
     blocks = []
 
     def counting(image):
-        if len(calls) in (200, 1200):
+        if len(calls) in (600, 1600):
             gc.collect()
             blocks.append(sys.getallocatedblocks())
-        if len(calls) == 1200:
+        if len(calls) == 1600:
             signal.raise_signal(signal.SIGINT)
         calls.append(None)
         return bright(image)
 
     calls = []
     lbt.run(dataset=scene(1_000_000, 500), detector=counting, threshold=0.5, out="run", **QUICK)
-    assert blocks[1] - blocks[0] < 1000  # Less than one for each detection.
+    assert blocks[1] - blocks[0] < 700  # Keeping one object for each detection would add 1,000.
 
 
 def test_a_played_file_is_rendered_whole():
