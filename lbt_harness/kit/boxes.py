@@ -1,5 +1,7 @@
 """Box geometry. Corners are `x1, y1, x2, y2`; centres are `cx, cy, width, height`."""
 
+import math
+
 import numpy as np
 
 from lbt_harness.contracts import Array
@@ -32,6 +34,32 @@ def to_corners(centres: Array) -> Array:
             boxes[i, k] = middle - half_size
             boxes[i, k + 2] = middle + half_size
     return boxes
+
+
+@compiled
+def to_log_centres(boxes: Array) -> Array:
+    """Centres with the logarithms of width and height."""
+    positions = to_centres(boxes)
+    for i in range(len(positions)):
+        for k in range(2, 4):
+            positions[i, k] = math.log(positions[i, k])
+    return positions
+
+
+@compiled
+def from_log_centres(positions: Array) -> Array:
+    centres = positions.copy()
+    for i in range(len(centres)):
+        for k in range(2, 4):
+            centres[i, k] = math.exp(centres[i, k])
+    return to_corners(centres)
+
+
+def log_variances(boxes: Array, spreads: Array) -> Array:
+    """The variances of `to_log_centres(boxes)`, from standard deviations of centre, width and height."""
+    variances = spreads**2
+    variances[:, 2:] /= (boxes[:, 2:] - boxes[:, :2]) ** 2
+    return variances
 
 
 def grow(boxes: Array, across: float, down: float) -> Array:
@@ -92,6 +120,25 @@ def overlaps(a: Array, b: Array) -> tuple[Array, Array, Array]:
     for k in range(len(ious)):
         ious[k] = iou(a, pairs[0, k], b, pairs[1, k])
     return pairs[0, : len(ious)], pairs[1, : len(ious)], ious
+
+
+@compiled
+def covered_shares(boxes: Array, others: Array) -> Array:
+    """For each box, the greatest share of it that one of the `others` covers."""
+    shares = np.zeros(len(boxes))
+    rows, columns, _ = overlaps(boxes, others)
+    for n, row in enumerate(rows):
+        shares[row] = max(
+            shares[row], common_area(boxes[row], others[columns[n]]) / common_area(boxes[row], boxes[row])
+        )
+    return shares
+
+
+@compiled
+def common_area(a: Array, b: Array) -> float:
+    width: float = min(a[2], b[2]) - max(a[0], b[0])
+    height: float = min(a[3], b[3]) - max(a[1], b[1])
+    return max(width, 0.0) * max(height, 0.0)
 
 
 @compiled

@@ -7,7 +7,7 @@ import numpy as np
 
 import lbt_harness as lbt
 from lbt_harness import Array
-from lbt_plugins._flow import Grey, box_shifts, track_points
+from lbt_harness.kit.flow import Grey, box_shifts, track_points
 
 LEVELS = 4
 ENOUGH_POINTS = 12

@@ -4,8 +4,8 @@ import numpy as np
 
 import lbt_harness as lbt
 from lbt_harness.kit.boxes import to_centres
+from lbt_harness.kit.flow import Grey, box_shifts
 from lbt_harness.kit.matching import match_ids
-from lbt_plugins._flow import Grey, box_shifts
 
 MIN_TRACKED = 0.3
 """The share of a box's points that must be tracked."""

@@ -1,9 +1,9 @@
-"""Sparse optical flow between two frames, for the plugins that use it."""
+"""Sparse optical flow between two frames."""
 
 import cv2
 import numpy as np
 
-from lbt_harness import Array
+from lbt_harness.contracts import Array
 from lbt_harness.kit.boxes import to_centres
 
 LONGEST_SIDE = 960
@@ -19,10 +19,10 @@ _SETTINGS = {
 class Grey:
     """A frame in grey, halved until it is small enough."""
 
-    def __init__(self, image: Array) -> None:
+    def __init__(self, image: Array, longest_side: int = LONGEST_SIDE) -> None:
         self.image = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
         self.scale = 1.0
-        while max(self.image.shape) > LONGEST_SIDE:
+        while max(self.image.shape) > longest_side:
             self.image = cv2.resize(self.image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
             self.scale /= 2
 
