@@ -12,6 +12,7 @@ from lbt_harness import Array
 from lbt_harness.formats import mot
 from lbt_harness.kit.boxes import paired_iou, to_centres, to_corners
 from lbt_harness.kit.matching import match_boxes, match_ids, taken
+from lbt_harness.pipeline.between.edges import Edges
 from lbt_harness.setup.registry import Registry
 from lbt_harness.setup.sources import open_source
 from measure import Rows
@@ -121,18 +122,21 @@ def _footage(data: Path) -> Iterator[Footage]:
 def _trials(footage: Footage, name: str) -> Trials:
     localizer = Registry().choose("localizer", name).build(lbt.Context(device="cpu", registry=Registry()))
     starts = np.linspace(BASELINE, footage.sequence.length - LONGEST_GAP - 1, STARTS).astype(int)
-    return Trials.join([part for start in starts for part in _follow(footage, localizer, start)])
+    edges = Edges(footage.sequence.size)
+    return Trials.join([part for start in starts for part in _follow(footage, localizer, edges, start)])
 
 
-def _follow(footage: Footage, localizer: lbt.Localizer, start: int) -> Iterator[Trials]:
+def _follow(footage: Footage, localizer: lbt.Localizer, edges: Edges, start: int) -> Iterator[Trials]:
     """Each prior is the last visible localization, moved on by a velocity that the localizations correct."""
     indices = np.arange(start, start + LONGEST_GAP + 1)
     images = footage.sequence.images(indices)
     frames = (lbt.Frame(index, index / footage.sequence.fps, next(images)) for index in indices)
     given = footage.boxes(start)
+    given.boxes = edges.completed(given)
     localizer.anchor(given, next(frames))
 
     earlier = footage.boxes(start - BASELINE)
+    earlier.boxes = edges.completed(earlier)
     rows = match_ids(given.ids, earlier.ids)
     centres = to_centres(given.boxes)
     velocities = np.zeros_like(centres)
@@ -154,8 +158,8 @@ def _follow(footage: Footage, localizer: lbt.Localizer, start: int) -> Iterator[
         yield Trials(
             gaps=np.full(kept.sum(), gap),
             truth=truth[kept],
-            found=to_corners(centres)[kept],
-            coasted=to_corners(coasted)[kept],
+            found=edges.as_detected(to_corners(centres))[kept],
+            coasted=edges.as_detected(to_corners(coasted))[kept],
             spreads=found.spreads[kept],
             confidences=found.confidences[kept],
             hidden=(was_hidden | is_hidden)[kept],

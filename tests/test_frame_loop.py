@@ -1,4 +1,4 @@
-"""Observations, associations, joint networks, and detections that arrive late."""
+"""Observations, associations, and joint networks."""
 
 import numpy as np
 import pytest
@@ -6,10 +6,6 @@ import pytest
 import lbt_harness as lbt
 from helpers import as_detections, build, sequence, walkers
 from lbt_harness import Origin, testing
-from lbt_harness.pipeline.loop import Pipeline
-from lbt_harness.pipeline.reading import read_frames
-from lbt_harness.setup.registry import Registry
-from lbt_harness.setup.settings import Recipe, Settings
 
 LENGTH = 24
 TEXTURE = np.random.default_rng(0).integers(40, 256, (5, 5, 3)).repeat(8, 0).repeat(8, 1)
@@ -233,51 +229,3 @@ def test_a_wrong_association_names_the_tracker():
 
     with pytest.raises(lbt.PluginError, match=r"tracker 'Wrong', walk, frame 1: .*association"):
         lbt.run(sequence(), tracker=Wrong, lbt=3, localizer="coast")
-
-
-class Numbering(lbt.Tracker):
-    """It has `update` alone."""
-
-    def update(self, detections, frame):
-        return lbt.Tracks.of(np.arange(len(detections)) + 70, detections.boxes)
-
-
-def pipeline_and_frames(tracker, localizer):
-    scene = Square()
-    settings = Settings(tracker=tracker, detector="truth", localizer=localizer, lbt=3)
-    pipeline = Pipeline(Recipe(Registry(), settings), scene, scene.fps)
-    return pipeline, list(read_frames(scene, settings.sample(scene), 1))
-
-
-@pytest.mark.parametrize("delay", [1, 3, 6])
-@pytest.mark.parametrize(("tracker", "localizer"), [("lapse", "flow"), ("bytetrack", "siamese"), (Numbering, "flow")])
-def test_a_detection_may_arrive_late(tracker, localizer, delay):
-    """Meanwhile the object is followed. Afterwards, the frames are as if it had come in time."""
-    pipeline, frames = pipeline_and_frames(tracker, localizer)
-    on_time = [pipeline.step(frame) for frame in frames]
-    pipeline, frames = pipeline_and_frames(tracker, localizer)
-    between, settled = pipeline.between, {}
-    for frame in frames:
-        at_once = between.follow(frame) if frame.index % 4 else between.postpone(frame)
-        settled[frame.index] = at_once
-        if frame.index > delay:
-            assert at_once.ids.tolist() == on_time[frame.index].ids.tolist()
-            assert np.allclose(at_once.boxes, [square(frame.index)], atol=6)
-        if frame.index >= delay and (frame.index - delay) % 4 == 0:
-            steps = between.arrive(pipeline.perception.observe(frames[frame.index - delay]))
-            settled |= {step.frame.index: step.tracks for step in steps}
-    for index in range(16):
-        assert settled[index].ids.tolist() == on_time[index].ids.tolist()
-        assert np.array_equal(settled[index].boxes, on_time[index].boxes)
-    assert len(between.history.waiting) <= delay + 1 and len(between.history.steps) <= 4
-
-
-def test_the_last_gap_can_be_revisited():
-    pipeline, frames = pipeline_and_frames("bytetrack", "coast")
-    pipeline.between.history.keeps_images = True
-    reported = [pipeline.step(frame) for frame in frames[:11]]
-    gap = pipeline.between.history.last_gap
-    for index, step in enumerate([gap.opening, *gap.between, gap.closing], 4):
-        assert step.frame.index == index and step.frame.image is frames[index].image
-        assert np.array_equal(step.tracks.boxes, reported[index].boxes)
-    assert gap.closing.frame.index == 8

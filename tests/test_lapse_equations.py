@@ -12,6 +12,7 @@ from scipy.linalg import solve
 from scipy.stats import multivariate_t
 
 from lbt_harness.kit import kalman
+from lbt_harness.kit.boxes import from_log_centres
 from lbt_harness.kit.tracks import FIELDS
 from lbt_plugins.trackers.lapse import Lapse, adaptation, association, measurements, motion, registration
 from lbt_plugins.trackers.lapse.options import LapseOptions, model_of
@@ -121,7 +122,7 @@ def test_the_log_likelihood_ratio(tracks, scene, detections):
         + MODEL.iou_weight * scene["continuity"] * iou
     )
 
-    predicted = motion.boxes_of(kalman.positions(tracks))
+    predicted = from_log_centres(kalman.positions(tracks))
     pairs = association.compare(tracks, predicted, FIRST, FIRST, detections, BOX, scene, RECORD)
     assert expected > 0
     assert association.log_likelihood_ratios(pairs, (*shift, 0.0, 0.0), RECORD) == pytest.approx([expected])

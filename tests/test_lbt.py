@@ -10,28 +10,7 @@ from lbt_harness.kit.boxes import paired_iou
 from lbt_harness.kit.tensors import TorchEngine
 from lbt_harness.setup.registry import Registry
 from lbt_harness.setup.sources import open_source
-
-
-def scripted(answer):
-    """A localizer for which `answer(found, frame)` edits a perfect localization."""
-
-    class Scripted(lbt.Localizer):
-        def localize(self, priors, frame):
-            true = self.context.sequence.truth().table.tracks(frame.index).boxes
-            found = lbt.Localizations.unseen(priors)
-            found.boxes = true[np.abs(priors.boxes[:, None] - true).sum(2).argmin(1)]
-            found.confidences[:], found.spreads[:], found.sights[:] = 1, 0.3, Sight.VISIBLE
-            answer(found, frame)
-            return found
-
-    return Scripted
-
-
-PERFECT = scripted(lambda found, frame: None)
-
-
-def follow(localizer, folder=None, d=7, tracker="bytetrack"):
-    return lbt.run(folder or sequence(), tracker=tracker, lbt=d, localizer=localizer).tracks["walk"]
+from localizers import PERFECT, follow, scripted
 
 
 @pytest.mark.parametrize("tracker", ["lapse", "sort", "kiou", "bytetrack"])
@@ -43,11 +22,20 @@ def test_a_skipped_frame_is_no_miss_and_each_box_says_where_it_came_from(tracker
 
 
 @pytest.mark.parametrize("tracker", ["sort", "bytetrack"])
-def test_probation_is_as_long_as_in_a_plain_run(tracker):
+def test_a_localized_track_is_tentative_for_as_long_as_in_a_plain_run(tracker):
     truth = walkers()
     folder = sequence(truth=truth[(truth[:, 1] < 3) | (truth[:, 0] > 8)])
-    plain, skipping = (follow("coast", folder, d, tracker) for d in (0, 7))
+    plain, skipping = follow("coast", folder, 0, tracker), follow(PERFECT, folder, 7, tracker)
     assert skipping.frames[skipping.ids == 3].min() == plain.frames[plain.ids == 3].min() > 8
+
+
+@pytest.mark.parametrize("d", [7, "d=7,offline=true", "d=7,delay=3"])
+@pytest.mark.parametrize("tracker", ["sort", "bytetrack", "lapse:tentative_time=0.5"])
+def test_coasting_confirms_nothing(tracker, d):
+    false_detection = [(17, -1, 400, 400, 30, 60, 0.8)]
+    folder = sequence(detections=np.vstack([as_detections(walkers()), false_detection]))
+    for tracks in (follow("coast", folder, 0, tracker), follow("coast", folder, d, tracker)):
+        assert len(set(tracks.ids)) == 3 and tracks.boxes[:, 0].max() < 100
 
 
 def test_a_localization_counts_by_its_spread():
@@ -58,7 +46,7 @@ def test_a_localization_counts_by_its_spread():
 
         return follow(scripted(mislead)).tracks(29).boxes[0, 0] - 80.5
 
-    assert error(0.3) > 6 and abs(error(50)) < 1
+    assert error(0.3) > 6 and error(0.3) > error(5) > error(50) and abs(error(500)) < 0.5
 
 
 def test_a_hidden_object_coasts_and_a_gone_one_is_dropped():
@@ -107,6 +95,13 @@ def test_auto_detects_sooner_when_unsure_or_when_objects_keep_entering():
     assert 1.5 * share(calm, PERFECT) < min(
         share(calm, scripted(lambda found, _: found.confidences.fill(0.3))), share(busy, PERFECT)
     )
+
+
+@pytest.mark.parametrize("fps", [1, 2, 3, 25])
+def test_auto_detects_at_least_once_a_second(fps):
+    tracks = follow(PERFECT, sequence(truth=walkers(100), fps=fps), "d=auto")
+    detected = np.unique(tracks.frames[tracks.origins == Origin.DETECTED])
+    assert np.diff(detected).max() <= fps
 
 
 def test_only_the_frames_that_a_plugin_needs_are_decoded(monkeypatch):

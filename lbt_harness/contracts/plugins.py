@@ -144,6 +144,11 @@ class Embedder(Perceiver):
 
 
 class Localizer(Plugin):
+    skips_frames: bool = False
+    """True if it needs no frame but the anchor's and the one at hand. It is then asked only where motion is unsure."""
+    is_blind: bool = False
+    """True for the control, which looks for nothing. An offline run with it is linear interpolation."""
+
     def anchor(self, tracks: Tracks, frame: Frame) -> None:
         """Called on each detected frame with all that will be followed from it.
 
@@ -203,6 +208,12 @@ class FollowingTracker(Tracker):
         tracks mature as if they had been detected. Ids that the tracker has retired may be among the rows.
         """
         raise NotImplementedError
+
+    def expect(self, expected: Localizations, frame: Frame) -> None:
+        """Called before the `update` that ends a gap, with where the followed objects should be in its frame.
+
+        It is a second hypothesis for that match, for a tracker that keeps its own filters to the detections.
+        """
 
 
 class JointTracker(Tracker, Perceiver):

@@ -204,6 +204,12 @@ class TableTracker(FollowingTracker):
         is_active = tracks["misses"] == 0
         tracks["hits"][is_active] += 1
         tracks["seen"][is_active] = self.now
+        return self.reported(followed)
+
+    def reported(self, followed: Tracks) -> Tracks:
+        """The rows of `followed` whose tracks are confirmed."""
+        tracks = self.tracks
+        rows = match_ids(tracks["id"], followed.ids)
         shown = (rows >= 0) & self.confirm()
         reported = followed[rows[shown]]
         has_voted = tracks["vote_weights"][:, 0] > 0

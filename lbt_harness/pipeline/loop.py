@@ -113,7 +113,7 @@ class Pipeline:
 
     def finish(self, results: Table, sample: Sample) -> Table:
         """The offline steps."""
-        if self.between and self.recipe.settings.lbt.offline:
+        if self.between:
             results = self.between.finish(results, sample)
         if self.tracker.one_class_a_track:
             from lbt_harness.kit.votes import final_classes

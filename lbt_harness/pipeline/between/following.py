@@ -11,7 +11,17 @@ from itertools import count
 
 import numpy as np
 
-from lbt_harness.contracts import Array, Association, Detections, FollowingTracker, Frame, Origin, Tracker, Tracks
+from lbt_harness.contracts import (
+    Array,
+    Association,
+    Detections,
+    FollowingTracker,
+    Frame,
+    Localizations,
+    Origin,
+    Tracker,
+    Tracks,
+)
 from lbt_harness.kit.matching import match_boxes, match_ids, taken
 from lbt_harness.pipeline import checks
 from lbt_harness.pipeline.caller import Caller
@@ -44,6 +54,9 @@ class Follower:
     def update(self, detections: Detections, frame: Frame) -> Update:
         raise NotImplementedError
 
+    def expect(self, expected: Localizations, frame: Frame) -> None:
+        """Before the `update` that ends a gap."""
+
     def follow(self, followed: Tracks, frame: Frame) -> tuple[Tracks, Array]:
         """The tracks to report in a frame without detections, and their keys."""
         raise NotImplementedError
@@ -65,6 +78,9 @@ class ById(Follower):
             sighted = self._call(checks.tracks, lambda _: self._tracker.sighted(), frame)
             association = _association_by_iou(sighted, detections, SAME_BOX)
         return Update(reported, reported.ids, association)
+
+    def expect(self, expected: Localizations, frame: Frame) -> None:
+        self._call(lambda _: None, self._tracker.expect, expected, frame)
 
     def follow(self, followed: Tracks, frame: Frame) -> tuple[Tracks, Array]:
         reported = self._call(checks.tracks, self._tracker.follow, followed, frame)

@@ -1,174 +1,169 @@
-"""The rules, the same for every tracker and localizer, that decide which localizations count and what is reported."""
+"""The objects that are followed: where each is, whether it is worth localizing, and whether it is still in view."""
+
+from copy import deepcopy
+from typing import Self
 
 import numpy as np
 
-from lbt_harness.contracts import Array, Detections, Frame, Localizations, Origin, Sight, Tracks
-from lbt_harness.kit.boxes import overlaps, paired_iou, to_centres, to_corners
+from lbt_harness.contracts import Array, Localizations, Origin, Sight, Tracks
+from lbt_harness.kit.boxes import covered_shares, overlaps
 from lbt_harness.kit.matching import match_ids, taken
+from lbt_harness.pipeline.between import misses
+from lbt_harness.pipeline.between.belief import are_believed, are_sure
+from lbt_harness.pipeline.between.edges import IN_VIEW, Edges
+from lbt_harness.pipeline.between.misses import Miss, Misses
 from lbt_harness.pipeline.between.motion import Motion
+from lbt_harness.pipeline.between.status import STATUS
+from lbt_harness.pipeline.between.views import View
 
-FITTED_ON = ("ETH-Sunnyday", "MOT17-09*", "MOT20-01", "PETS09-S2L1", "TUD-Stadtmitte")
-"""The sequences on which the constants below were chosen. A study of any of them says so."""
+FITTED_ON = ("ETH-Sunnyday", "MOT17-09*", "MOT20-01", "PETS09-S2L1")
+"""The sequences on which the constants of this package were chosen. A study of any of them says so."""
 
-MERGED = 0.75
-"""The IoU at which two localizations have settled on one object, unless they were detected about that close."""
-IN_FRAME = 0.75
-"""An object has left once less of its box is in the image than this share of what was when it was detected."""
+UNSURE = 1.6
+"""An object is worth localizing once it may have strayed from its prediction by so many of the localizer's spreads."""
+FIRST_SPREAD = 0.04
+"""In sizes. It stands for that spread until the localizer has looked at an object."""
+LONGEST_UNCHECKED = 0.2
+"""Seconds. No motion model foresees that an object stops or is hidden."""
+CROWDED = 0.2
+"""From this IoU with another object on, where an object was followed to is no evidence of its identity."""
+BEHIND = 0.6
+"""An object is behind another that covers this share of it."""
 HIDDEN_FOR = 1.0
 """Seconds for which a hidden object is still reported."""
 GONE_FOR = 2
-"""Frames in a row after which a localizer is believed that an object is gone."""
-MISSED_UNDER = 0.5
-"""The detector has missed an object if no detection overlaps its prediction by this IoU."""
-RESCUE_AFTER = 2
-RESCUE_FOR = 2.0
-"""A missed object is looked for if it has had so many detections, the last of them within so many seconds."""
-RESCUE_CONFIDENCE = 0.8
-RESCUE_OVERLAP = 0.3
-"""It counts as found from this confidence on, if no other box overlaps it by this IoU."""
-
-_STATUS = np.dtype(
-    [
-        ("detections", np.int64),  # How many it has had.
-        ("detected_at", np.float64),  # The time of the last.
-        ("hidden_for", np.float64),  # Seconds since it was last seen.
-        ("gone_for", np.int64),  # Frames in which the localizer has called it gone.
-        ("lost", np.bool_),  # It had no detection in the last detected frame, and has not been found since.
-    ]
-)
+"""Localizations in a row after which a localizer is believed that an object is gone."""
 
 
 class Fusion:
-    """One row for each followed object, in the order of `anchors`."""
+    """One row for each object, in the order of `anchors`. Its own boxes are whole, also at the image's edge."""
 
     def __init__(self, size: tuple[int, int] | None) -> None:
-        self.size = size
-        self.time = 0.0
-        self.dt = 0.0
         self.motion = Motion()
-        self.status = np.zeros(0, _STATUS)
+        self.edges = Edges(size)
+        self.misses = Misses()
+        self.status = np.zeros(0, STATUS)
         self.anchors = Tracks.of()
         """The objects as they were in the last detected frame."""
-        self.priors = Tracks.of()
-        """The objects as they are predicted for this frame."""
-        self.unsure = 0.0
-        """The share of the objects that the localizer was unsure of in the last frame."""
+        self.detected = Tracks.of()
+        """The same, with the boxes of their detections."""
+        self._time = 0.0
+        self._camera_offset: Array = np.zeros(2)
 
-    def predict(self, frame: Frame) -> Tracks:
-        """The priors of all objects."""
-        self.dt = frame.time - self.time
-        self.time = frame.time
+    @property
+    def unsure(self) -> float:
+        """The share of the objects that the localizer is unsure of."""
+        doubts = self.status["doubt"][~self.status["lost"]]
+        return float(doubts.sum() / max(len(doubts), 1))
+
+    def reversed(self) -> Self:
+        """A copy, to be given earlier frames."""
+        other = deepcopy(self)
+        other.motion.reverse()
+        return other
+
+    def predict(self, view: View) -> None:
+        frame = view.frame
         if frame.image is not None:
-            self.size = frame.image.shape[1], frame.image.shape[0]
-        self.motion.predict(self.dt)
-        self.priors = self._estimates(Origin.COASTED)
-        return self.priors
+            self.edges.size = frame.image.shape[1], frame.image.shape[0]
+        dt = abs(frame.time - self._time)
+        self.motion.predict(dt, view.camera_offset - self._camera_offset)
+        self.status["unchecked_for"] += dt
+        self.status["localized"] = False
+        self._time = frame.time
+        self._camera_offset = view.camera_offset
 
-    def fuse(self, found: Localizations) -> Tracks:
-        """Take a localization for every object. Returns those that are still in view."""
-        status = self.status
-        seen = self._believed(found)
+    def estimates(self) -> Tracks:
+        anchors = self.anchors
+        origins = np.where(self.status["localized"], Origin.LOCALIZED, Origin.COASTED).astype(np.int8)
+        return Tracks(anchors.ids, self.motion.boxes, anchors.scores, anchors.classes, origins)
+
+    def in_view(self) -> Array:
+        """The mask of the objects that have not left, and have not been hidden for long."""
+        edges = self.edges
+        needed = np.minimum(edges.least_in_view, IN_VIEW * edges.share_in_view(self.anchors.boxes))
+        is_inside = edges.share_in_view(self.motion.boxes) >= needed
+        return is_inside & (self.status["gone_for"] < GONE_FOR) & (self.status["hidden_for"] <= HIDDEN_FOR)
+
+    def shown(self, chosen: Array) -> Tracks:
+        """The objects in a mask, with boxes as the detector would give them."""
+        objects = self.estimates()[chosen]
+        objects.boxes = self.edges.as_detected(objects.boxes)
+        return objects
+
+    def expected(self) -> Localizations:
+        """Where the detector should find the objects. Where two overlap, the localizer may have followed either."""
+        boxes = self.edges.as_detected(self.motion.boxes)
+        confidences = 1 - self.status["doubt"]
+        own, other, ious = overlaps(boxes, boxes)
+        confidences[own[(own != other) & (ious >= CROWDED)]] = 0
+        sights = np.where(self.in_view(), Sight.VISIBLE, Sight.HIDDEN).astype(np.int8)
+        return Localizations(self.anchors.ids, boxes, confidences, self.motion.spreads(), sights)
+
+    def worth_localizing(self) -> Array:
+        """The mask of the objects of which a localization would tell more than the motion model knows."""
+        is_unsure = self.motion.unseen_deviations() >= UNSURE * self.status["spread"]
+        is_overdue = self.status["unchecked_for"] >= LONGEST_UNCHECKED
+        return is_unsure | is_overdue | self.status["tentative"]
+
+    def fuse(self, rows: Array, found: Localizations) -> None:
+        """Take a localization for each of the objects at `rows`."""
+        status = self.status[rows]
+        priors = self.motion.boxes
+        seen = are_believed(found, priors[rows], self.anchors.boxes[rows])
         found_again = seen & status["lost"]
         if found_again.any():
-            seen[found_again] = self._is_sure(found[found_again], self.priors.boxes[~status["lost"]])
-        self.motion.localized(seen, to_centres(found.boxes), found.spreads)
+            seen[found_again] = are_sure(found[found_again], priors[~self.status["lost"]], self.edges)
+            misses.note(status, seen & found_again, Miss.FOUND)
+        self.motion.localized(rows[seen], found.boxes[seen], found.spreads[seen])
 
-        looked_for = seen | (found.confidences > 0)  # Coasting looks for nothing, and so hides nothing.
-        is_gone = found.sights == Sight.GONE
-        status["lost"][seen] = False
-        status["hidden_for"][looked_for] += self.dt
-        status["hidden_for"][seen] = 0
-        status["gone_for"][is_gone] += 1
+        in_vain = ~seen & (found.confidences > 0)  # Coasting looks for nothing, and so hides nothing.
+        is_back = seen if self.misses.is_trusted(Miss.FOUND) else seen & ~status["lost"]
+        status["hidden_for"][in_vain] += status["unchecked_for"][in_vain]
+        status["hidden_for"][is_back] = 0
+        status["lost"][is_back] = False
+        status["gone_for"][found.sights == Sight.GONE] += 1
         status["gone_for"][seen] = 0
+        status["tentative"][seen] = False
+        status["doubt"] = np.where(seen, 1 - found.confidences, in_vain)
+        status["spread"] = found.spreads[:, :2].mean(1) / self.motion.sizes[rows]
+        status["unchecked_for"] = 0
+        status["localized"] = seen
+        self.status[rows] = status
 
-        confidences = np.where(seen, found.confidences, 0)
-        doubts = np.where(looked_for, 1 - confidences, 0)[~status["lost"]]
-        self.unsure = float(doubts.sum() / max(len(doubts), 1))
+    def anchor(self, matched: Tracks, lost: Tracks, reported: Array) -> None:
+        """Follow these from now on, in this order. `reported` has the keys that the tracker reported.
 
-        tracks = self._estimates(np.where(seen, Origin.LOCALIZED, Origin.COASTED))
-        is_inside = self._share_in_frame(tracks.boxes) >= IN_FRAME * self._share_in_frame(self.anchors.boxes)
-        return tracks[is_inside & (status["gone_for"] < GONE_FOR) & (status["hidden_for"] <= HIDDEN_FOR)]
-
-    def missed(self, detections: Detections) -> Array:
-        """The mask of established objects that no detection covers."""
-        return self._is_established() & ~_is_covered(self.priors.boxes, detections.boxes, MISSED_UNDER)
-
-    def rescue(self, found: Localizations, detections: Detections) -> Tracks:
-        """Those of the missed objects that the localizer is sure of."""
-        found = found[self._is_sure(found, detections.boxes)]
-        before = self.anchors[match_ids(found.ids, self.anchors.ids)]
-        return Tracks.of(found.ids, found.boxes, before.scores, before.classes)
-
-    def anchor(self, matched: Tracks, coasting: Array, keeps_lost: bool) -> Tracks:
-        """Follow the `matched` from now on and, with `keeps_lost`, established objects that are not among them.
-
-        A lost object is reported once it is found, or meanwhile if the tracker reports it: if its id is in `coasting`.
-        Returns the best boxes of all, the matched first.
+        A lost object is shown meanwhile if the tracker reports it or it is behind another, and else once it is found.
         """
-        followed = Tracks.join([matched, self._lost(matched)]) if keeps_lost else matched
-        rows = match_ids(followed.ids, self.anchors.ids)
-        self.motion.detected(rows, to_centres(followed.boxes), followed.origins)
+        objects = Tracks.join([matched, lost])
+        is_detected = objects.origins == Origin.DETECTED
+        objects.boxes[is_detected] = self.edges.completed(objects[is_detected])
+        rows = match_ids(objects.ids, self.anchors.ids)
+        self.motion.detected(rows, objects.boxes, objects.scores, is_detected)
 
-        is_detected = followed.origins == Origin.DETECTED
-        is_lost = np.arange(len(followed)) >= len(matched)
         status = taken(self.status, rows, 0)
+        is_dropped = match_ids(self.anchors.ids, objects.ids) < 0
+        self.misses.count(returned=status["miss"][is_detected], ended=self.status["miss"][is_dropped])
+        status["miss"][is_detected] = Miss.NONE
         status["detections"][is_detected] += 1
-        status["detected_at"][is_detected] = self.time
+        status["unchecked_for"][is_detected] = 0
+        status["spread"][is_detected] = FIRST_SPREAD
+        status["doubt"] = 0
         status["gone_for"] = 0
+
+        is_lost = np.arange(len(objects)) >= len(matched)
+        is_reported = match_ids(objects.ids, reported) >= 0
+        is_behind = is_lost & (self.motion.undetected_for <= HIDDEN_FOR)
+        is_behind[is_behind] = covered_shares(objects.boxes[is_behind], matched.boxes) >= BEHIND
+        misses.note(status, is_behind, Miss.BEHIND)
+        was_shown = (status["hidden_for"] < np.inf) & ~status["tentative"]
+        stays_shown = is_behind & was_shown & self.misses.is_trusted(Miss.BEHIND)
+        status["hidden_for"] = np.where(is_lost, self.motion.undetected_for, 0)
+        status["hidden_for"][is_lost & ~is_reported & ~stays_shown] = np.inf
         status["lost"] = is_lost
-        status["hidden_for"] = np.where(is_lost & ~np.isin(followed.ids, coasting), np.inf, 0)
+        status["tentative"] = ~is_lost & ~is_reported
+
         self.status = status
-
-        boxes = to_corners(self.motion.centres())
-        self.anchors = Tracks(followed.ids, boxes, followed.scores, followed.classes, followed.origins).copy()
-        return self.anchors.copy()
-
-    def _lost(self, matched: Tracks) -> Tracks:
-        """The objects without a detection that are worth looking for."""
-        is_in_view = (self._share_in_frame(self.priors.boxes) >= IN_FRAME) & (self.status["gone_for"] < GONE_FOR)
-        is_unmatched = match_ids(self.priors.ids, matched.ids) < 0
-        return self.priors[self._is_established() & is_in_view & is_unmatched]
-
-    def _believed(self, found: Localizations) -> Array:
-        """The mask of visible objects, less those whose localization has strayed onto another object."""
-        has_area = (found.boxes[:, 2:] > found.boxes[:, :2]).all(1)
-        seen = (found.sights == Sight.VISIBLE) & has_area
-        own, other, ious = overlaps(found.boxes, found.boxes)
-        merged = (ious > MERGED) & (own != other) & seen[own] & seen[other]
-        if not merged.any():
-            return seen
-        own, other, ious = own[merged], other[merged], ious[merged]
-        were_apart = paired_iou(self.anchors.boxes[own], self.anchors.boxes[other]) < ious - 0.1
-        # Of two, the one that agrees less with its own prediction has strayed. A tie goes to the earlier row.
-        agreement = paired_iou(found.boxes, self.priors.boxes) * found.confidences
-        is_worse = agreement[own] < agreement[other]
-        loses_tie = (agreement[own] == agreement[other]) & (own > other)
-        has_strayed = were_apart & (is_worse | loses_tie)
-        seen[own[has_strayed]] = False
-        return seen
-
-    def _is_established(self) -> Array:
-        is_recent = self.time - self.status["detected_at"] <= RESCUE_FOR
-        return is_recent & (self.status["detections"] >= RESCUE_AFTER)
-
-    def _is_sure(self, found: Localizations, others: Array) -> Array:
-        """Clearly seen, well inside the image, and not on any of the `others`."""
-        is_clear = (found.sights == Sight.VISIBLE) & (found.confidences >= RESCUE_CONFIDENCE)
-        is_inside = self._share_in_frame(found.boxes) >= IN_FRAME
-        return is_clear & is_inside & ~_is_covered(found.boxes, others, RESCUE_OVERLAP)
-
-    def _estimates(self, origins: Array | Origin) -> Tracks:
-        anchors = self.anchors
-        boxes = to_corners(self.motion.centres())
-        return Tracks(anchors.ids, boxes, anchors.scores, anchors.classes, np.full(len(anchors), origins, np.int8))
-
-    def _share_in_frame(self, boxes: Array) -> Array:
-        if self.size is None:
-            return np.ones(len(boxes))
-        width, height = self.size
-        return paired_iou(boxes, boxes.clip(0, (width, height, width, height)))
-
-
-def _is_covered(boxes: Array, others: Array, min_iou: float) -> Array:
-    rows, _, ious = overlaps(boxes, others)
-    return np.bincount(rows[ious >= min_iou], minlength=len(boxes)) > 0
+        self.detected = objects
+        self.anchors = Tracks(objects.ids, self.motion.boxes, objects.scores, objects.classes, objects.origins)

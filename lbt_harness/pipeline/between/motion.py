@@ -1,140 +1,130 @@
-"""Where followed objects are, from two constant-velocity Kalman filters that fail in different ways.
+"""Where followed objects are, by multiple-model adaptive estimation.
 
-The filter `by_detections` sees detections alone. It cannot turn between them, but no occluder can mislead it. The
-filter `by_localizations` sees localizations too. Their errors are not independent from frame to frame, since all go
-back to one anchor, so however many there are, they are weighed against the first filter as one measurement with the
-latest variance.
-
-The detector's measurement noise, and the process noise of the first filter, are learnt from its innovations. Noises are
-standard deviations of centre x, centre y, width and height, in seconds and in an object's size, the root of its area.
+Each coordinate of each object has a bank of Kalman filters, one for each noise model. A model is weighed by how well
+it has predicted the detections, in this scene and of this object. So a localization counts for much where the detector
+has proved rough or the motion erratic, and for little where the motion model alone has done as well.
 """
-
-from dataclasses import dataclass
 
 import numpy as np
 
-from lbt_harness.contracts import Array, Origin
-from lbt_harness.kit import kalman
-
-
-@dataclass(frozen=True)
-class ProcessNoise:
-    """White noise in the velocity, which makes the position a random walk, and in the acceleration."""
-
-    velocity: Array
-    acceleration: Array
-
-
-DETECTIONS_NOISE = ProcessNoise(np.array([0.04, 0.03, 0.05, 0.04]), np.array([0.3, 0.1, 0.08, 0.18]))
-LOCALIZATIONS_NOISE = ProcessNoise(np.array([0.1, 0.08, 0.12, 0.15]), np.array([1.0, 0.4, 0.2, 0.4]))
-INITIAL_SPEED = np.array([1.0, 0.3, 0.2, 0.35])
-"""The uncertainty of a new object's velocity."""
-SPREAD_SHARE = np.array([1.0, 1.0, 0.7, 0.7])
-"""How much of a localizer's spread counts. In size it includes limbs, which the filter averages out."""
-INITIAL_SIZE_NOISE = 0.06
-"""The detector's measurement noise in width and height, until it is learnt."""
-CENTRE_SHARE = 0.6
-"""Its noise in the centre, as a share of that."""
-LEARNING_RATE = 0.08
-MEDIAN_INNOVATION = 0.455
-"""The median of a squared standard normal."""
-
-_FILTER = np.dtype(kalman.FIELDS)
+from lbt_harness.contracts import Array
+from lbt_harness.kit.boxes import from_log_centres, log_variances, to_log_centres
+from lbt_harness.kit.matching import taken
+from lbt_harness.pipeline.between import filters, models
 
 
 class Motion:
     def __init__(self) -> None:
-        self.by_detections = np.zeros(0, _FILTER)
-        self.by_localizations = np.zeros(0, _FILTER)
-        self.variance_when_detected: Array = np.zeros((0, 4))
-        self.localization_variance: Array = np.zeros((0, 4))
-        """Of the motion that localizations show since the last detection. It is infinite while there are none."""
-        self.size_variance = np.full(2, INITIAL_SIZE_NOISE**2)
-        """The detector's, as learnt."""
-        self.process_scale = np.ones(4)
-        """The learnt factor on the variances of `DETECTIONS_NOISE`."""
+        self.noise = models.NOISE
+        self.models = self.noise.models()
+        self.filters = np.zeros((0, *self.models.shape), filters.FILTER)
+        self.weights: Array = np.zeros(self.filters.shape)
+        self.evidence: Array = np.zeros(self.filters.shape)
+        """The fading sum of the log-likelihoods of each object's detections."""
+        self.scene_evidence: Array = np.zeros(self.models.shape)
+        """Their mean over all objects."""
+        self.samples = 0
+        self.undetected_for: Array = np.zeros(0)
+        self.unlocalized_for: Array = np.zeros(0)
+        """Seconds since each object's last detection, and since that or its last localization."""
+        self._mix()
 
-    def predict(self, dt: float) -> None:
-        areas = _areas(self.by_detections["position"])
-        _predict(self.by_detections, dt, areas, DETECTIONS_NOISE, self.process_scale)
-        _predict(self.by_localizations, dt, areas, LOCALIZATIONS_NOISE, np.ones(4))
+    @property
+    def sizes(self) -> Array:
+        return np.exp(self.positions[:, 2:].mean(1))
 
-    def localized(self, seen: Array, centres: Array, spreads: Array) -> None:
-        kalman.update(self.by_localizations, _rows(seen), centres, spreads**2)
-        self.localization_variance[seen] = (SPREAD_SHARE * spreads[seen]) ** 2
+    def spreads(self) -> Array:
+        """The standard deviations of centre, width and height, in pixels."""
+        spreads = np.sqrt(self.variances)
+        spreads[:, 2:] *= np.exp(self.positions[:, 2:])
+        return spreads
 
-    def centres(self) -> Array:
-        return self._blend("position")
+    def unseen_deviations(self) -> Array:
+        """How far, in sizes, each centre may have strayed from the prediction in ways that a localizer would see."""
+        return np.sqrt(self.unseen_variances[:, :2].max(1).clip(0)) / self.sizes
 
-    def detected(self, rows: Array, centres: Array, origins: Array) -> None:
-        """Go on with the objects at `rows`, or new ones where that is -1, measured at `centres` unless coasted."""
-        is_known = rows >= 0
-        is_measured = origins != Origin.COASTED
-        known = rows[is_known]
-        areas = _areas(centres)
-        measurement_variance = areas * np.concatenate([CENTRE_SHARE**2 * self.size_variance, self.size_variance])
-        newborn = np.zeros(len(rows), _FILTER)
-        kalman.start(newborn, centres, measurement_variance, areas * INITIAL_SPEED**2)
+    def log_noise(self, weights: Array) -> Array:
+        """For each of `VARIANCES` and each coordinate, the mean of its logarithm over the models."""
+        logarithms = np.log([self.models[name] for name in models.VARIANCES])
+        return np.einsum("...km,vkm->...vk", weights, logarithms)
 
-        by_detections = newborn.copy()
-        by_detections[is_known] = self.by_detections[known]
-        learn_from = is_known & (origins == Origin.DETECTED)
-        self._learn(by_detections[learn_from], centres[learn_from], measurement_variance[learn_from])
-        kalman.update(by_detections, _rows(is_known & is_measured), centres, measurement_variance)
+    def scene_weights(self) -> Array:
+        """The models' weights for an object of which nothing is known."""
+        return self._weights(np.zeros(self.models.shape))
 
-        by_localizations = newborn.copy()
-        by_localizations[is_known] = self.by_localizations[known]
-        by_localizations["velocity"][is_known] = self._blend("velocity")[known]
+    def reverse(self) -> None:
+        """Let time run backward from here."""
+        for field in ("velocity", "pv", "vb"):
+            self.filters[field] *= -1
 
-        # Both filters go on from the best estimate: their blend, corrected by the detection.
-        best = newborn
-        best["position"][is_known] = self._blend("position")[known]
-        best["pp"][is_known] = (self.by_detections["pp"] - self._gain() * self._drift_variance())[known]
-        kalman.update(best, _rows(is_known & is_measured), centres, measurement_variance)
-        by_detections["position"] = best["position"]
-        by_localizations["position"] = best["position"]
+    def predict(self, dt: float, camera_shift: Array) -> None:
+        self.undetected_for += dt
+        self.unlocalized_for += dt
+        shift = np.array([*camera_shift, 0.0, 0.0])
+        filters.predict(self.filters, dt, shift, units_of(self.positions), self.models)
+        self._mix()
 
-        variance_when_detected = by_detections["pp"].copy()
-        variance_when_detected[is_known & ~is_measured] = self.variance_when_detected[rows[is_known & ~is_measured]]
-        self.by_detections = by_detections
-        self.by_localizations = by_localizations
-        self.variance_when_detected = variance_when_detected
-        self.localization_variance = np.full((len(rows), 4), np.inf)
+    def localized(self, rows: Array, boxes: Array, spreads: Array) -> None:
+        if not len(rows):
+            return
+        positions = to_log_centres(boxes)
+        variances = log_variances(boxes, spreads)
+        filters.localize(self.filters, rows, positions, variances, self.unlocalized_for[rows], self.models)
+        self.unlocalized_for[rows] = 0
+        self._mix()
 
-    def _drift_variance(self) -> Array:
-        """How much the first filter's variance has grown since the last detection."""
-        return (self.by_detections["pp"] - self.variance_when_detected).clip(0)
+    def detected(self, rows: Array, boxes: Array, scores: Array, is_detected: Array) -> None:
+        """Go on with the objects at `rows`, and with new ones where that is -1. The others are forgotten."""
+        self.filters = taken(self.filters, rows, 0)
+        self.evidence = taken(self.evidence, rows, 0)
+        self.undetected_for = taken(self.undetected_for, rows, 0)
+        self.unlocalized_for = taken(self.unlocalized_for, rows, 0)
+        positions = to_log_centres(boxes)
+        units = units_of(positions)
+        noise = units * low_score_factors(scores)
 
-    def _gain(self) -> Array:
-        """The Kalman gain of the localizations, taken as one measurement of that drift."""
-        drift = self._drift_variance()
-        return drift / (drift + self.localization_variance)
+        new = np.flatnonzero(rows < 0)
+        self.filters["position"][new] = positions[new, :, None]
+        self.filters["pp"][new] = noise[new, :, None] * self.models["detection"]
+        self.filters["vv"][new] = (units[new] * np.square(self.noise.first_speed))[:, :, None]
 
-    def _blend(self, field: str) -> Array:
-        return self.by_detections[field] + self._gain() * (self.by_localizations[field] - self.by_detections[field])
+        known = np.flatnonzero((rows >= 0) & is_detected)
+        self._weigh(known, filters.detect(self.filters, known, positions[known], noise[known], self.models))
+        self._mix()
 
-    def _learn(self, filters: Array, centres: Array, measurement_variance: Array) -> None:
-        """Move each noise toward the level at which half of the normalised innovations are above their median.
+        anchored = np.concatenate([new, known])
+        filters.anchor(self.filters, anchored, self.positions)
+        self.undetected_for[anchored] = 0
+        self.unlocalized_for[anchored] = 0
 
-        Innovations in size are put down to the detector, and those of the centre to the motion.
-        """
-        innovations = centres - filters["position"]
-        is_large = innovations**2 > MEDIAN_INNOVATION * (filters["pp"] + measurement_variance)
-        change = np.exp(LEARNING_RATE * (is_large - 0.5).sum(0) / max(1, len(is_large) / 10))
-        self.size_variance = (self.size_variance * change[2:]).clip(0.005**2, 0.3**2)
-        self.process_scale[:2] = (self.process_scale[:2] * change[:2]).clip(0.3, 100)
+    def _weigh(self, rows: Array, log_likelihoods: Array) -> None:
+        noise = self.noise
+        if len(rows):
+            self.samples += len(rows)
+            step = len(rows) / min(self.samples, max(noise.scene_memory, len(rows)))
+            self.scene_evidence += step * (log_likelihoods.mean(0) - self.scene_evidence)
+            kept = np.exp(-self.undetected_for[rows] / noise.own_memory)
+            self.evidence[rows] = kept[:, None, None] * self.evidence[rows] + log_likelihoods
+        self.weights = self._weights(self.evidence)
+
+    def _weights(self, own_evidence: Array) -> Array:
+        scene = self.models["log_prior"] + min(self.samples, self.noise.scene_samples) * self.scene_evidence
+        log_weights = scene + self.noise.own_weight * own_evidence
+        weights: Array = np.exp(log_weights - log_weights.max(-1, keepdims=True))
+        return weights / weights.sum(-1, keepdims=True)
+
+    def _mix(self) -> None:
+        self.positions, self.variances, self.unseen_variances = filters.mixed(self.filters, self.weights)
+        self.boxes = from_log_centres(self.positions)
 
 
-def _predict(filters: Array, dt: float, areas: Array, noise: ProcessNoise, scale: Array) -> None:
-    least_size = np.maximum(filters["position"][:, 2:] / 2, 0.1)
-    kalman.drift(filters, dt, areas * (noise.velocity**2 * scale), areas * (noise.acceleration**2 * scale))
-    filters["position"][:, 2:] = np.maximum(filters["position"][:, 2:], least_size)
+def low_score_factors(scores: Array) -> Array:
+    """On the variance of each detection, as a column."""
+    return (1 + models.NOISE.low_score * (1 - scores.clip(0, 1)))[:, None] ** 2
 
 
-def _areas(centres: Array) -> Array:
-    return centres[:, 2:3] * centres[:, 3:]
-
-
-def _rows(chosen: Array) -> Array:
-    """For `kalman.update`: each chosen filter takes its own row, and the others none."""
-    return np.where(chosen, np.arange(len(chosen)), -1)
+def units_of(positions: Array) -> Array:
+    """For each coordinate, the variance of one size of the object."""
+    units = np.ones((len(positions), 4))
+    units[:, :2] = np.exp(positions[:, 2:3] + positions[:, 3:])
+    return units

@@ -15,7 +15,6 @@ from lbt_harness.kit.engines import Engine, Graph, engine_for
 from lbt_harness.kit.matching import match_ids
 from lbt_harness.kit.warming import off_the_clock
 from lbt_harness.kit.weights import Weights
-from lbt_plugins.localizers.siamese.edges import CUT, Edges, completed, cut_again
 from lbt_plugins.localizers.siamese.inputs import (
     LOG_SPREAD_LIMITS,
     LOG_SPREADS,
@@ -57,6 +56,7 @@ class Siamese(lbt.Localizer):
     """A small two-crop network, trained on generated scenes alone, for any class of object."""
 
     needs = frozenset({"images"})
+    skips_frames = True
 
     class Options(lbt.Options):
         weights: FilePath | None = None
@@ -65,12 +65,10 @@ class Siamese(lbt.Localizer):
     def __init__(self, options: Options, context: lbt.Context) -> None:
         super().__init__(options, context)
         self.path = options.weights or SHIPPED
-        self.edges = Edges()
         self.ids = np.empty(0, np.int64)
         self.boxes = np.empty((0, 4))
-        """Each whole object where it was last said to be, at `times`."""
+        """Each object where it was last said to be, at `times`."""
         self.times = np.empty(0)
-        self.cuts = np.empty(0, CUT)
         self.templates = np.empty(0)
         self._loaded(0)  # Bad weights, or a device that cannot be used, stop the run before it starts.
 
@@ -78,14 +76,8 @@ class Siamese(lbt.Localizer):
         rows = match_ids(tracks.ids, self.ids)
         renewed = (tracks.origins == lbt.Origin.DETECTED) | (rows < 0)
         kept = ~renewed
-        height, width = frame.pixels.shape[:2]
-        cuts = np.empty(len(tracks), CUT)
-        cuts[renewed] = self.edges.cuts(tracks[renewed], (width, height))
-        cuts[kept] = self.cuts[rows[kept]]
-
-        wholes = completed(tracks.boxes, cuts)
-        covered = cover(wholes, tracks.ids, wholes, tracks.ids, frame.pixels)
-        batches = self._run(frame, wholes[renewed], covered[renewed])
+        covered = cover(tracks.boxes, tracks.ids, tracks.boxes, tracks.ids, frame.pixels)
+        batches = self._run(frame, tracks.boxes[renewed], covered[renewed])
         if kept.any():
             batches.append(self.templates[rows[kept]])
         if batches:
@@ -94,23 +86,20 @@ class Siamese(lbt.Localizer):
         else:
             self.templates = np.empty(0)
         self.ids = tracks.ids.copy()
-        self.boxes = wholes.copy()
+        self.boxes = tracks.boxes.copy()
         self.times = np.full(len(tracks), frame.time, np.float64)
-        self.cuts = cuts
 
     def localize(self, priors: lbt.Tracks, frame: lbt.Frame) -> lbt.Localizations:
         """Any of the anchored objects, in any frame, earlier or later."""
         if not len(priors):
             return lbt.Localizations.unseen(priors)
         rows = match_ids(priors.ids, self.ids)
-        cuts = self.cuts[rows]
-        wholes = completed(priors.boxes, cuts)
-        self.boxes[rows] = wholes
+        self.boxes[rows] = priors.boxes
         self.times[rows] = frame.time
         is_fresh = np.abs(self.times - frame.time) <= STALE
-        covered = cover(wholes, priors.ids, self.boxes[is_fresh], self.ids[is_fresh], frame.pixels)
-        outputs = np.concatenate(self._run(frame, wholes, covered, self.templates[rows])).astype(np.float64)
-        centres = moved(to_centres(wholes), outputs[:, STEPS] * UNITS)
+        covered = cover(priors.boxes, priors.ids, self.boxes[is_fresh], self.ids[is_fresh], frame.pixels)
+        outputs = np.concatenate(self._run(frame, priors.boxes, covered, self.templates[rows])).astype(np.float64)
+        centres = moved(to_centres(priors.boxes), outputs[:, STEPS] * UNITS)
 
         laplace_scales = np.exp(outputs[:, LOG_SPREADS].clip(*LOG_SPREAD_LIMITS))
         spreads = np.sqrt(2) * laplace_scales * UNITS * np.tile(centres[:, 2:], 2)  # Standard deviations, in pixels.
@@ -118,8 +107,7 @@ class Siamese(lbt.Localizer):
         logits = outputs[:, SIGHT_LOGITS]
         odds = np.exp(logits - logits.max(1, keepdims=True))
         confidences = odds[:, lbt.Sight.VISIBLE] / odds.sum(1)
-        boxes = cut_again(to_corners(centres), cuts)
-        return lbt.Localizations(priors.ids, boxes, confidences, spreads, odds.argmax(1))
+        return lbt.Localizations(priors.ids, to_corners(centres), confidences, spreads, odds.argmax(1))
 
     def _run(self, frame: lbt.Frame, boxes: Array, covered: Array, templates: Array | None = None) -> list[Array]:
         """Make the objects' templates or, given those, locate the objects. One array for each batch."""

@@ -55,6 +55,11 @@ def gates(tracks: Records[Track], scene: Scene) -> Array:
             half_width = GATE_DEVIATIONS * math.sqrt(variance) + GATE_MARGIN * math.sqrt(track.area)
             rectangles[i, k] = track.position[k] - half_width
             rectangles[i, k + 2] = track.position[k] + half_width
+            if track.followed_weight:
+                variance = track.followed_variance[k] + scene.base_noise[k] * track.area
+                half_width = GATE_DEVIATIONS * math.sqrt(variance) + GATE_MARGIN * math.sqrt(track.area)
+                rectangles[i, k] = min(rectangles[i, k], track.followed_position[k] - half_width)
+                rectangles[i, k + 2] = max(rectangles[i, k + 2], track.followed_position[k] + half_width)
     return rectangles
 
 
@@ -112,11 +117,33 @@ def compare(
         determinant = _innovate(pair, track, detection, scene)
 
         pair.ceiling = track_terms[i] + detection_terms[j]
-        pair.ceiling -= model.determinant_weight / 2 * math.log(determinant * DETERMINANT_SCALE)
-        pair.ceiling += model.iou_weight * scene.continuity * iou(predicted, i, boxes, j)
+        own_terms = -model.determinant_weight / 2 * math.log(determinant * DETERMINANT_SCALE)
+        own_terms += model.iou_weight * scene.continuity * iou(predicted, i, boxes, j)
+        pair.ceiling += own_terms
+        pair.followed_weight = track.followed_weight
+        if track.followed_weight:
+            pair.followed_ratio = _followed_log_likelihood(track, detection, model) - own_terms
         if detection.label != track.label:
             pair.ceiling -= class_cost * (1 - votes.share(track, detection.label))
     return pairs
+
+
+@compiled
+def _followed_log_likelihood(track: Track, detection: Detection, model: Model) -> float:
+    """Of a detection, if the track is where LBT has followed it to."""
+    determinant = 1 / track.area**2
+    centre = 0.0
+    size = 0.0
+    for k in range(4):
+        variance = track.followed_variance[k] + detection.noise[k] * unit_of(track, k)  # S
+        determinant *= variance
+        distance = (detection.position[k] - track.followed_position[k]) ** 2 / variance
+        if k < 2:
+            centre += distance
+        else:
+            size += distance
+    cost = student_cost(centre, model.dof) + model.size_weight * student_cost(size, model.dof)
+    return -cost - model.determinant_weight / 2 * math.log(determinant * DETERMINANT_SCALE)
 
 
 @compiled
@@ -167,7 +194,12 @@ def log_likelihood_ratios(pairs: Records[Pair], camera: CameraMotion, model: Mod
     """Each pair's, once the camera has moved. Only positive ones can match, so hopeless ones are not completed."""
     ratios = np.zeros(len(pairs))
     for n, pair in enumerate(pairs):
-        if pair.ceiling > 0:
+        if pair.followed_weight:  # A mixture of the two hypotheses.
+            centre, size = distances(pair, camera)
+            cost = student_cost(centre, model.dof) + model.size_weight * student_cost(size, model.dof)
+            own = (1 - pair.followed_weight) * math.exp(-cost)
+            ratios[n] = pair.ceiling + math.log(own + pair.followed_weight * math.exp(pair.followed_ratio))
+        elif pair.ceiling > 0:
             centre, size = distances(pair, camera)
             ratios[n] = pair.ceiling - student_cost(centre, model.dof)
             if ratios[n] > 0:

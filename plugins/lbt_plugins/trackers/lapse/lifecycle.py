@@ -109,5 +109,5 @@ def confirm(tracks: Records[Track], scene: Scene, model: Model) -> None:
     score_range = max(1 - scene.birth_score, MIN_SCORE_RANGE)
     for track in tracks:
         doubt = (1 - track.mean_score) / score_range
-        if track.misses == 0 and scene.now - track.born + scene.dt >= model.tentative_time * doubt:
+        if track.misses == 0 and scene.now - track.born + scene.frame_interval >= model.tentative_time * doubt:
             track.confirmed = True

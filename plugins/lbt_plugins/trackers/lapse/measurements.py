@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from lbt_harness import Array
-from lbt_harness.kit.boxes import overlaps, to_centres
+from lbt_harness.kit.boxes import overlaps, to_log_centres
 from lbt_harness.kit.compiled import compiled
 from lbt_plugins.trackers.lapse.options import Model
 from lbt_plugins.trackers.lapse.state import (
@@ -48,16 +48,6 @@ def scaled_scores(scores: Array, scene: Scene, model: Model) -> Array:
 
 
 @compiled
-def positions_of(boxes: Array) -> Array:
-    """z = (centre x, centre y, log width, log height)."""
-    positions = to_centres(boxes)
-    for j in range(len(positions)):
-        for k in range(2, 4):
-            positions[j, k] = math.log(positions[j, k])
-    return positions
-
-
-@compiled
 def measure(
     boxes: Array, scores: Array, classes: Array, visibility: Array, scene: Scene, model: Model
 ) -> Records[Detection]:
@@ -67,7 +57,7 @@ def measure(
         scene.base_noise[k] = deviations[k] ** 2 * math.exp(scene.log_measurement_scale[k])
 
     scaled = scaled_scores(scores, scene, model)
-    positions = positions_of(boxes)
+    positions = to_log_centres(boxes)
     occlusions = _occlusions(boxes, scaled, scene)
     detections: Records[Detection] = np.empty(len(boxes), DETECTION)
     for j, detection in enumerate(detections):

@@ -9,7 +9,6 @@ import numpy as np
 
 from lbt_harness import Array
 from lbt_harness.kit import kalman
-from lbt_harness.kit.boxes import to_corners
 from lbt_harness.kit.compiled import compiled
 from lbt_plugins.trackers.lapse import perspective
 from lbt_plugins.trackers.lapse.options import Model
@@ -26,15 +25,6 @@ OUTLIER_NIS = 20.0
 """The normalised innovation squared (NIS) at which a measurement's variance is doubled."""
 FAST = 5.0
 """From this speed on, in sizes a second, an object's manoeuvres are in proportion to its speed and not to its size."""
-
-
-@compiled
-def boxes_of(positions: Array) -> Array:
-    centres = positions.copy()
-    for i in range(len(centres)):
-        for k in range(2, 4):
-            centres[i, k] = math.exp(centres[i, k])
-    return to_corners(centres)
 
 
 @compiled

@@ -10,7 +10,7 @@ import numpy as np
 
 from lbt_harness import Array
 from lbt_harness.kit import kalman
-from lbt_harness.kit.boxes import overlaps
+from lbt_harness.kit.boxes import common_area, from_log_centres, overlaps
 from lbt_harness.kit.compiled import compiled
 from lbt_harness.kit.tracks import match
 from lbt_plugins.trackers.lapse import appearance, association, lifecycle, motion
@@ -45,7 +45,7 @@ MIN_SIMILARITY = 0.3
 @compiled
 def match_overlapping(tracks: Array, births: Array, boxes: Array, classes: Array, scene: Scene) -> None:
     """For tracks that were seen a moment ago: a box of their class that plainly overlaps the prediction."""
-    predicted = motion.boxes_of(kalman.positions(tracks))
+    predicted = from_log_centres(kalman.positions(tracks))
     for i, track in enumerate(tracks):
         is_recent = scene.now - track.seen < MAX_UNSEEN or (track.misses == 0 and scene.dt > LONG_STEP)
         if track.detection >= 0 or track.dormant or not is_recent:
@@ -144,9 +144,9 @@ def note_places(tracks: Records[Track], scene: Scene) -> None:
     for track in tracks:
         if track.detection < 0:
             continue
-        common = _common_area(track.box, track.rest_box)
-        area = _common_area(track.box, track.box)
-        if common >= STILL_IOU * (area + _common_area(track.rest_box, track.rest_box) - common):
+        common = common_area(track.box, track.rest_box)
+        area = common_area(track.box, track.box)
+        if common >= STILL_IOU * (area + common_area(track.rest_box, track.rest_box) - common):
             track.rest_time += elapsed
         elif common < MIN_SHARE_INSIDE * area:
             track.rest_time = 0.0
@@ -156,15 +156,8 @@ def note_places(tracks: Records[Track], scene: Scene) -> None:
 
 @compiled
 def _may_be_part(box: Array, place: Array) -> bool:
-    if _common_area(box, place) < MIN_SHARE_INSIDE * _common_area(box, box):
+    if common_area(box, place) < MIN_SHARE_INSIDE * common_area(box, box):
         return False
     width_share: float = (box[2] - box[0]) / (place[2] - place[0])
     height_share: float = (box[3] - box[1]) / (place[3] - place[1])
     return max(width_share, height_share) * MAX_SIDE_RATIO > 1
-
-
-@compiled
-def _common_area(a: Array, b: Array) -> float:
-    width: float = min(a[2], b[2]) - max(a[0], b[0])
-    height: float = min(a[3], b[3]) - max(a[1], b[1])
-    return max(width, 0.0) * max(height, 0.0)

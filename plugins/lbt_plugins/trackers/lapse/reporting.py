@@ -3,9 +3,9 @@
 import numpy as np
 
 from lbt_harness import Array
+from lbt_harness.kit.boxes import from_log_centres
 from lbt_harness.kit.compiled import compiled
 from lbt_plugins.trackers.lapse.association import share_in_view
-from lbt_plugins.trackers.lapse.motion import boxes_of
 from lbt_plugins.trackers.lapse.options import Model
 from lbt_plugins.trackers.lapse.state import Detection, Records, Scene, Track
 
@@ -51,7 +51,7 @@ def estimated_boxes(tracks: Records[Track]) -> Array:
     for i, track in enumerate(tracks):
         for k in range(4):
             positions[i, k] = track.estimate[k]
-    return boxes_of(positions)
+    return from_log_centres(positions)
 
 
 @compiled

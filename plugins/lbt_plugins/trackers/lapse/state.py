@@ -100,12 +100,19 @@ class Track:
     dormant: bool
     """True once it is past its lifetime, and is only waited for at that place."""
 
+    followed_position: PerCoordinate
+    followed_variance: PerCoordinate
+    followed_weight: float
+    """Under LBT: where it has been followed to in this frame, and the prior probability that this is right."""
+
 
 class Scene:
     """The current frame, and all that is learnt while tracking one sequence."""
 
     now: float
     dt: float
+    frame_interval: float
+    """Seconds since the frame before. Under LBT that is less than `dt`, the time since the last detected frame."""
     places_noted: float
     """When the tracks' places were last noted. Under LBT that is several frames ago."""
     continuity: float
@@ -180,6 +187,9 @@ class Pair:
     """The log-likelihood ratio if the innovation were 0: all its terms that camera motion does not change."""
     distance: float
     """Between the embeddings; NaN if one is missing."""
+    followed_ratio: float
+    """Under LBT: the log-likelihood ratio if the track is where it was followed to, less the ceiling."""
+    followed_weight: float
 
 
 def dtype_of(record: type) -> np.dtype:

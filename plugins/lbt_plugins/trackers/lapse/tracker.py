@@ -7,8 +7,9 @@ import numpy as np
 import lbt_harness as lbt
 from lbt_harness import Array
 from lbt_harness.kit import kalman, votes
-from lbt_harness.kit.boxes import overlaps
+from lbt_harness.kit.boxes import from_log_centres, log_variances, overlaps, to_log_centres
 from lbt_harness.kit.compiled import compiled
+from lbt_harness.kit.matching import match_ids
 from lbt_harness.kit.tracks import TableTracker, match, open_frame, renew, report, tally
 from lbt_plugins.trackers.lapse import (
     adaptation,
@@ -30,6 +31,8 @@ from lbt_plugins.trackers.lapse.state import SCENE, TRACK, Detection, Pair, Reco
 MIN_DT = 1e-4
 MAX_DT = 60.0
 """The bounds on a time step, in seconds. The first frame's step is the longest."""
+FOLLOWED_WEIGHT = 0.7
+"""The prior probability that a track is where a localizer is sure to have followed it, against its own prediction."""
 _NO_VISIBILITY = np.empty(0)
 
 
@@ -60,15 +63,15 @@ class Lapse(TableTracker):
         self.means = np.zeros((0, 0), np.float32)
         """Each track's mean embedding. It has no columns until embeddings come."""
         self.now = -np.inf
-        self.dt = 0.0
-        self.followed = False
-        """Whether LBT has moved the tracks since the last detected frame. They have then moved with the camera."""
+        self.frame_interval = 0.0
+        self.detected_at = -np.inf
 
     def update(self, detections: lbt.Detections, frame: lbt.Frame) -> lbt.Tracks:
         self.tick(frame)
-        if "camera" in frame.cues and not self.followed:
+        dt = min(max(self.now - self.detected_at, MIN_DT), MAX_DT)
+        self.detected_at = self.now
+        if "camera" in frame.cues:
             camera.warp(self.tracks, frame.cues["camera"])
-        self.followed = False
 
         embeddings = self._embeddings(detections)
         visibility = _NO_VISIBILITY
@@ -84,7 +87,8 @@ class Lapse(TableTracker):
             visibility,
             self.ids,
             self.now,
-            self.dt,
+            dt,
+            self.frame_interval,
             self.scene,
             self.model,
         )
@@ -103,30 +107,27 @@ class Lapse(TableTracker):
         if frame.image is not None:
             height, width = frame.image.shape[:2]
             self.scene["image_size"] = (width, height)
-        self.dt = min(max(frame.time - self.now, MIN_DT), MAX_DT)
+        self.frame_interval = min(max(frame.time - self.now, MIN_DT), MAX_DT)
         self.now = frame.time
         return self.now
 
-    def advance(self, dt: float) -> None:
-        _set_time(self.scene[0], self.now, self.dt, self.model[0])
-        motion.predict(self.tracks, self.scene[0], self.model[0])
-        self.scene["camera_velocity"] = 0
-        self.followed = True
-
-    def correct(self, rows: Array, boxes: Array) -> None:
-        noises = np.tile(self.scene["base_noise"], (len(boxes), 1))
-        motion.correct(self.tracks, rows, measurements.positions_of(boxes), noises)
+    def follow(self, followed: lbt.Tracks, frame: lbt.Frame) -> lbt.Tracks:
+        """The filters are left alone: a localization that has strayed would take the track's identity with it."""
+        self.scene["now"] = self.tick(frame)
+        self.scene["frame_interval"] = self.frame_interval
+        return self.reported(followed)
 
     def confirm(self) -> Array:
         lifecycle.confirm(self.tracks, self.scene[0], self.model[0])
         return self.tracks["confirmed"]
 
-
-@compiled
-def _set_time(scene: Scene, now: float, dt: float, model: Model) -> None:
-    scene.now = now
-    scene.dt = dt
-    scene.continuity = math.exp(-dt / model.continuity_time)
+    def expect(self, expected: lbt.Localizations, frame: lbt.Frame) -> None:
+        rows = match_ids(self.tracks["id"], expected.ids)
+        is_followed = rows >= 0
+        expected = expected[rows[is_followed]]
+        self.tracks["followed_position"][is_followed] = to_log_centres(expected.boxes)
+        self.tracks["followed_variance"][is_followed] = log_variances(expected.boxes, expected.spreads)
+        self.tracks["followed_weight"][is_followed] = FOLLOWED_WEIGHT * expected.confidences
 
 
 @compiled
@@ -141,6 +142,7 @@ def _step(
     ids: Array,
     now: float,
     dt: float,
+    frame_interval: float,
     scenes: Records[Scene],
     models: Records[Model],
 ) -> tuple[Array, Array, tuple[Array, ...]]:
@@ -148,7 +150,10 @@ def _step(
     scene = scenes[0]
     model = models[0]
     has_embeddings = embeddings.shape[1] > 0
-    _set_time(scene, now, dt, model)
+    scene.now = now
+    scene.dt = dt
+    scene.frame_interval = frame_interval
+    scene.continuity = math.exp(-dt / model.continuity_time)
     detections = measurements.measure(boxes, scores, classes, visibility, scene, model)
 
     motion.predict(tracks, scene, model)
@@ -162,6 +167,8 @@ def _step(
         if has_embeddings:
             recovery.match_resting(tracks, means, births, detections, boxes, embeddings, scene, model)
     matches = tally(tracks, boxes, scores, now)
+    for track in tracks:
+        track.followed_weight = 0.0
 
     # Learn from the matches, and correct.
     perspective.correct(tracks, detections, scene, model)
@@ -194,7 +201,7 @@ def _associate(
 ) -> Array:
     """Match the predicted tracks, and move them with the camera. Returns the mask of the detections that are left."""
     has_embeddings = embeddings.shape[1] > 0
-    predicted = motion.boxes_of(kalman.positions(tracks))
+    predicted = from_log_centres(kalman.positions(tracks))
     rows, columns, _ = overlaps(association.gates(tracks, scene), association.centre_pixels(detections))
     pairs = association.compare(tracks, predicted, rows, columns, detections, boxes, scene, model)
     if has_embeddings:
