@@ -18,6 +18,7 @@ from lbt_harness.report.comparisons import comparisons
 from lbt_harness.report.contents import report_of
 from lbt_harness.report.figures import pictures
 from lbt_harness.report.results import Results
+from lbt_harness.report.sheets import sheets
 from lbt_harness.storage.records.run import RunRecord
 from lbt_harness.storage.records.study import StudyRecord
 
@@ -112,7 +113,11 @@ def install(monkeypatch, letters):
 
 
 def drawn(template, labels, monkeypatch):
-    """The pictures of a study of trackers with these labels, and the texts in each. None may leave its figure."""
+    return drawn_runs([run_like(template, label, stride=stride) for label in labels for stride in (1, 2)], monkeypatch)
+
+
+def drawn_runs(runs, monkeypatch):
+    """The pictures of a study of these runs, and the texts in each. None may leave its figure."""
     texts, save = [], Figure.savefig
 
     def save_and_read(figure, file, **options):
@@ -126,9 +131,19 @@ def drawn(template, labels, monkeypatch):
         save(figure, file, **options)
 
     monkeypatch.setattr(Figure, "savefig", save_and_read)
-    runs = [run_like(template, label, stride=stride) for label in labels for stride in (1, 2)]
     rate, *_, stages = pictures(studied(*runs))
     return (rate, stages), (texts[0], texts[-1])
+
+
+def test_a_joint_network_is_named_once_though_it_is_its_own_detector(template, monkeypatch):
+    joint = copy.deepcopy(template)
+    joint["config"]["detector"]["label"] = "net"
+    runs = [run_like(each, label, stride=n) for each, label in ((joint, "net"), (template, "sort")) for n in (1, 2)]
+    _, (legend, bars) = drawn_runs(runs, monkeypatch)
+    assert legend == ["net", "sort, public"] and bars[0] == "net, stride 1"
+    (block,) = sheets(studied(*runs))[0].blocks
+    assert [entry.names for entry in block.entries] == [["net", "its own"], ["sort", "public"]]
+    assert "with its own detections" in sheets(studied(*runs[:2]))[0].caption[0]
 
 
 def test_figures_use_the_machines_fonts(template, monkeypatch, caplog):

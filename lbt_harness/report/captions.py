@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from lbt_harness.report.grouping import grouped, varying
 from lbt_harness.report.results import Results
 from lbt_harness.report.rows import RESCUE, Row
-from lbt_harness.report.wording import counted, footage, in_mode, listed, named
+from lbt_harness.report.wording import counted, footage, in_mode, listed, named, named_at
 from lbt_harness.storage.records.study import OFFLINE, ONLINE, StudyRecord
 
 RATE_TOLERANCE = 0.05
@@ -36,7 +36,7 @@ def _scope(results: Results, rows: list[Row]) -> str:
     positions = [row.position for row in rows]
     shared = {axis: value for axis, value in positions[0].items() if value and not varying(positions, [axis])}
     if "detector" in shared:
-        parts.append(f"with {shared['detector']} detections")
+        parts.append(f"with {named_at(positions[0], 'detector')} detections")
     parts += [f"at {named(axis, shared[axis])}" for axis in ("fps", "stride", "d", "threshold") if axis in shared]
     localizers = {row.position["localizer"] for row in rows} - {None}
     if len(localizers) == 1:

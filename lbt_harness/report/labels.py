@@ -8,7 +8,7 @@ from matplotlib.font_manager import FontProperties, fontManager
 from matplotlib.textpath import text_to_path
 
 from lbt_harness.report.grouping import Position
-from lbt_harness.report.wording import named
+from lbt_harness.report.wording import named, worth_naming
 from lbt_harness.storage.records.run import RunRecord
 from lbt_harness.storage.records.study import Axes
 from lbt_harness.support.fonts import Fonts, one_line
@@ -54,10 +54,8 @@ class Labels:
     def name(self, position: Position, shown: Iterable[str]) -> str:
         """The name of a run or a panel, from its values on the `shown` axes."""
         parts = []
-        for axis in shown:
+        for axis in worth_naming(position, shown):
             value = position[axis]
-            if value is None:
-                continue
             if axis in PLUGIN_AXES:
                 parts.append(self._plugin(str(value)))
             else:

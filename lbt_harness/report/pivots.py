@@ -7,7 +7,7 @@ from lbt_harness.report.grouping import axis_text
 from lbt_harness.report.layout import Layout, Line, Panel
 from lbt_harness.report.rows import Row
 from lbt_harness.report.tables import Block, Cell, Entry, Sheet, text
-from lbt_harness.report.wording import AXIS_NOUNS, named
+from lbt_harness.report.wording import AXIS_NOUNS, named, named_at
 from lbt_harness.storage.records.study import AxisValue
 
 MISSING = Cell("\N{EN DASH}")
@@ -75,7 +75,7 @@ def _block(layout: Layout, panel: Panel, columns: list[_Column]) -> Block:
     cells_by_column = [_cells(panel.lines, column) for column in columns]
     entries = []
     for index, line in enumerate(panel.lines):
-        names = [named(axis, line.position[axis]) for axis in layout.line_axes]
+        names = [named_at(line.position, axis) for axis in layout.line_axes]
         entries.append(Entry(names, [cells[index] for cells in cells_by_column]))
     return Block([named(axis, panel.position[axis]) for axis in layout.panel_axes], entries)
 

@@ -11,7 +11,7 @@ from lbt_harness.report.pivots import Quantity, metric_quantity, pivots
 from lbt_harness.report.results import Results
 from lbt_harness.report.rows import LEAD_METRIC, MAIN_METRICS, SHOWN_METRICS, Row, by_class, over_phases, timed
 from lbt_harness.report.tables import Block, Cell, Entry, Sheet, text
-from lbt_harness.report.wording import named, signed
+from lbt_harness.report.wording import named_at, signed
 
 _PR_SENSES = (
     "integral: UA-DETRAC's, half the integral along the detector's precision-recall curve. mean: the LBT paper's, the "
@@ -114,7 +114,7 @@ def _pr(results: Results) -> list[Sheet]:
     entries: dict[str, list[Entry]] = {}
     for sweep in sweeps:
         position = {**sweep.axes.by_name(), "phase": sweep.phase}
-        names = [named(axis, position[axis]) for axis in axes]
+        names = [named_at(position, axis) for axis in axes]
         entries.setdefault(sweep.sense, []).append(Entry(names, [Cell(text(each)) for each in sweep.values.values()]))
     sheet = Sheet(
         title="PR metrics",

@@ -21,13 +21,30 @@ def named(axis: str, value: AxisValue) -> str:
     return _FORMS.get(axis, "{}").format(axis_text(value))
 
 
+def named_at(position: Position, axis: str) -> str:
+    """For a table's cell or a sentence, where the tracker has been named already."""
+    return "its own" if _is_own_detector(position, axis) else named(axis, position[axis])
+
+
+def worth_naming(position: Position, axes: Iterable[str]) -> list[str]:
+    """The `axes` that have a value. A joint network is named once, though it is both tracker and detector."""
+    axes = [axis for axis in axes if position[axis] is not None]
+    if "tracker" not in axes:
+        return axes
+    return [axis for axis in axes if not _is_own_detector(position, axis)]
+
+
+def _is_own_detector(position: Position, axis: str) -> bool:
+    return axis == "detector" and position["detector"] == position["tracker"]
+
+
 def in_mode(mode: str) -> str:
     """To stand beside a verb: `online`, `offline`, or such as `with delay=8`."""
     return mode if mode in (ONLINE, OFFLINE) else f"with {mode}"
 
 
 def place(position: Position, axes: Iterable[str]) -> str:
-    return ", ".join(named(axis, position[axis]) for axis in axes if position[axis] is not None)
+    return ", ".join(named(axis, position[axis]) for axis in worth_naming(position, axes))
 
 
 def listed(items: Iterable[str]) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from lbt_harness.report.captions import MOST_NAMES, OVER_PHASES, frames_used, missed_rates, modes_explained
 from lbt_harness.report.grouping import Position, varying
 from lbt_harness.report.notes import CONTENDED, recorded_notes
-from lbt_harness.report.wording import counted, listed, named
+from lbt_harness.report.wording import counted, listed, named_at
 from lbt_harness.storage.records.agreement import Agreement, AgreementStudy, Setting
 from lbt_harness.storage.records.study import ONLINE
 
@@ -35,10 +35,9 @@ def naming_axes(agreement: Agreement) -> list[str]:
 
 
 def name_on(setting: Setting, axis: str) -> str:
-    value = position(setting)[axis]
-    if value is None and axis in ("fps", "stride"):
+    if position(setting)[axis] is None and axis in ("fps", "stride"):
         return EVERY_FRAME
-    return named(axis, value)
+    return named_at(position(setting), axis)
 
 
 def share(cost: float) -> str:
@@ -54,7 +53,7 @@ def findings(study: AgreementStudy) -> list[str]:
         return [*sentences, "The densest run failed, so there is nothing to measure agreement with."]
     sentences.append(
         f"No ground truth was used. Each setting is measured by its agreement with the densest run: "
-        f"{densest.axes.tracker} on {densest.axes.detector} detections in every frame. "
+        f"{densest.axes.tracker} on {named_at(position(densest), 'detector')} detections in every frame. "
         "Agreement does not say which run is right."
     )
     if mixed := varying(map(position, study.agreement.settings), (*PLUGINS, "threshold")):
