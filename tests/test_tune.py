@@ -207,6 +207,28 @@ def test_a_study_tunes_each_tracker_at_each_rate_and_reports_the_held_out_videos
     assert "add --tune" in refused("study", source, "--hold-out", "a", "--out", "other", code=2)
 
 
+def test_a_joint_trackers_runs_share_a_row_whatever_each_was_tuned_to():
+    class Joint(lbt.JointTracker):
+        """It is right only where `shift` is the stride."""
+
+        needs = frozenset()
+
+        class Options(lbt.Options):
+            shift: Annotated[int, lbt.Search(0, 2)] = 0
+
+        def observe(self, frame, given):
+            left = 22.5 + 2 * frame.index + 20 * (self.options.shift - round(10 / self.context.fps))
+            return lbt.Observation.of(frame, lbt.Detections.of([(left, 10.25, left + 30, 70.25)]))
+
+        def update(self, detections, frame):
+            return lbt.Tracks.of(np.ones(len(detections)), detections.boxes)
+
+    options = {"stride": [1, 2], "tune": 6, "fix": "threshold", "as_is": True, "jobs": 1}
+    result = lbt.study(sequence(), tracker=Joint, **options, out="out")
+    assert len({run["config"]["tuned"]["tracker"] for run in result["runs"]}) == 2
+    assert {(row["tracker"], row["detector"]) for row in result.table} == {("Joint", "Joint")}
+
+
 def test_a_tuned_table_names_both_sides():
     lbt.study(videos(), tracker="sort", tune=1, hold_out="[ab]", jobs=1, out="out")
     assert "on c, which these figures leave out. They are of a and b." in Path("out/tables.md").read_text()

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from lbt_harness.setup.choice import Choice
 from lbt_harness.setup.settings import Recipe
-from lbt_harness.storage.records.run import DetectorFigures, RunRecord
+from lbt_harness.storage.records.run import DetectorFigures, Request, RunRecord, Tuned
 from lbt_harness.storage.records.scores import Figures
 from lbt_harness.storage.records.sequence import PluginRecord
 from lbt_harness.studies.cell import Cell, chosen
@@ -30,7 +30,7 @@ def _run(grid: Grid, cells: list[Cell], finished: dict[str, CellRecord]) -> RunR
     recipe = Recipe(grid.registry, first.run.settings)
     request = describe_request(recipe, grid.dataset, grid.plan.source, grid.sequences[first.sequence])
     if tuned := first.run.tuned:
-        request = replace(request, tracker=replace(request.tracker, label=tuned.label), tuned=tuned)
+        request = _under_untuned_label(request, tuned)
     outcomes = {
         name: _relabelled(cell.outcome, chosen(recipe, grid.sequences[name])) for name, cell in finished.items()
     }
@@ -42,6 +42,13 @@ def _run(grid: Grid, cells: list[Cell], finished: dict[str, CellRecord]) -> RunR
     if request.settings.threshold is not None and grid.truths:
         run = replace(run, detector=_detector_figures(list(finished.values())))
     return run
+
+
+def _under_untuned_label(request: Request, tuned: Tuned) -> Request:
+    """So that a tracker's runs share a row, whatever each was tuned to. A joint network is its detector too."""
+    tracker = replace(request.tracker, label=tuned.label)
+    detector = tracker if request.detector == request.tracker else request.detector
+    return replace(request, tracker=tracker, detector=detector, tuned=tuned)
 
 
 def _relabelled(outcome: Outcome, choices: list[Choice]) -> Outcome:
