@@ -247,3 +247,12 @@ def test_the_papers_study_files_name_real_plugins_and_options(file):
     assert [
         registry.choose(kind, spec) for kind in ("tracker", "detector", "localizer") for spec in getattr(plan, kind)
     ]
+
+
+def test_a_cause_that_fails_several_cells_of_a_sequence_is_given_once():
+    source = sequence()
+    write("results/walk.txt", "no results\n")
+    errors = cli(
+        "study", source, "--tracker", "stored:folder=results", "--stride", "1,2", "--out", "out", code=1
+    ).stderr
+    assert errors.count("Failed:") == 1 and "2 cells failed" in errors

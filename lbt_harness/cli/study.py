@@ -43,6 +43,7 @@ def study(source: Path | None, as_json: bool, **chosen: Any) -> None:
         show_report(result.record)
     click.echo(f"Ran {result.cells_run} cells. The report is {chosen['out'] / 'report.html'}", err=True)
     if failures := result.record.failures:
-        for failure in failures[:MOST_FAILURES]:
-            click.echo(f"Failed: {failure.tracker} on {failure.sequence}: {failure.error}", err=True)
+        lines = dict.fromkeys(f"Failed: {each.tracker} on {each.sequence}: {each.error}" for each in failures)
+        for line in list(lines)[:MOST_FAILURES]:
+            click.echo(line, err=True)
         raise click.ClickException(f"{len(failures)} cells failed; their tracebacks are in {chosen['out'] / 'logs'}")
