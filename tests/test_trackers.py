@@ -140,9 +140,10 @@ def test_trades_needs_overlap_and_then_falls_back_on_appearance():
     assert ids("trades", [A, found(box(200), shift=-200, looks=[1]), NOTHING, found(box(900))]) == [[1], [2], [], [1]]
 
 
-def test_transtrack_matches_the_propagated_box():
+@pytest.mark.parametrize("rounding", [0, 0.01])
+def test_transtrack_matches_the_propagated_box(rounding):
     frames = [A, found(box(0), box(500))]
-    last = play("transtrack", frames, cues={"propagated": np.array([(*box(0), *box(490))], float)})[-1]
+    last = play("transtrack", frames, cues={"propagated": np.array([(*box(rounding), *box(490))], float)})[-1]
     assert last.boxes[last.ids == 1, 0] == 500
 
 

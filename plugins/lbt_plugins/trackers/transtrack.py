@@ -7,9 +7,13 @@ from pydantic import Field
 
 import lbt_harness as lbt
 from lbt_harness import Array
+from lbt_harness.kit.matching import match_boxes
 from lbt_harness.kit.tracks import UnfilteredTracker, measured, open_frame
 from lbt_plugins.trackers._giou import assign_all, paired_giou
 from lbt_plugins.trackers._joint import JointOptions, JointRule
+
+SAME_BOX = 0.9
+"""The IoU from which a box in the cue is taken for a track's last detection. Its supplier may have rounded it."""
 
 
 class TransTrack(JointRule, UnfilteredTracker):
@@ -53,11 +57,9 @@ class TransTrack(JointRule, UnfilteredTracker):
 
     def _propagate(self, propagated: Array) -> None:
         """Move the last frame's tracks. Each row of `propagated` is a box of that frame, then where it is now."""
-        boxes = self.tracks["box"]
-        row_of = {key: row for row, key in enumerate(_keys(propagated[:, :4]))}
-        rows = np.array([row_of.get(key, -1) for key in _keys(boxes)], np.int64)
-        is_moved = (rows >= 0) & (self.tracks["misses"] == 0)
-        boxes[is_moved] = propagated[rows[is_moved], 4:]
+        active = np.flatnonzero(self.tracks["misses"] == 0)
+        rows = match_boxes(measured(self.tracks)[active], propagated[:, :4].copy(), SAME_BOX)
+        self.tracks["box"][active[rows >= 0]] = propagated[rows[rows >= 0], 4:]
 
     def _number_undone_last(self, is_undone: Array) -> None:
         """Of the new tracks, those whose detections were assigned and then undone take the higher ids."""
@@ -65,8 +67,3 @@ class TransTrack(JointRule, UnfilteredTracker):
         ids = newborn["id"].copy()
         newborn[:] = newborn[np.argsort(is_undone, kind="stable")]
         newborn["id"] = ids
-
-
-def _keys(boxes: Array) -> list[bytes]:
-    """A track's box is its last detection itself, which a network may have passed on in single precision."""
-    return [box.tobytes() for box in boxes.astype(np.float32)]
