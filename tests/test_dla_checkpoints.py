@@ -11,6 +11,7 @@ import torch
 
 import lbt_harness as lbt
 from helpers import build, refused
+from lbt_plugins.trackers.networks.checkpoints import Checkpoint
 
 SMALL = "width=160,height=96"
 
@@ -51,6 +52,20 @@ def test_prefixes_unused_keys_and_the_format_of_2020_change_nothing(references, 
     found = first_detections(references, tracker_of(name, state, _use_new_zipfile_serialization=False))
     expected = references.arrays(name)["detections"]
     np.testing.assert_allclose(found.boxes, expected[expected[:, 0] == 1, 1:5], rtol=0, atol=1e-2)
+
+
+@pytest.mark.parametrize("is_zip", [True, False])
+def test_what_training_saves_beside_the_weights_is_passed_over(is_zip):
+    layer = torch.nn.Linear(2, 3)
+    optimizer = torch.optim.AdamW(layer.parameters())
+    scheduler = torch.optim.lr_scheduler.StepLR(optimizer, 100)
+    layer(torch.ones(2)).sum().backward()
+    optimizer.step()
+    parts = {"model": layer, "optimizer": optimizer, "lr_scheduler": scheduler}
+    saved = {name: part.state_dict() for name, part in parts.items()}
+    saved |= {"epoch": 149, "args": argparse.Namespace(lr=2e-4, frozen_weights=None, lr_backbone_names=["backbone.0"])}
+    torch.save(saved, "weights.pth", _use_new_zipfile_serialization=is_zip)
+    torch.testing.assert_close(Checkpoint.read(Path("weights.pth"), "transtrack").state, layer.state_dict())
 
 
 def test_a_kitti_checkpoint_has_its_classes_its_size_and_boxes_about_the_refined_centre(references):
@@ -142,6 +157,7 @@ class Touching:
         (lambda path: path.write_bytes(path.read_bytes()[:900]), "is not a PyTorch checkpoint, or is cut short"),
         (lambda path: path.write_text("<!DOCTYPE html><title>Drive</title>"), "not a download page"),
         (lambda path: torch.save({"state_dict": {}, "extra": Touching()}, path), "since it could run code"),
+        (lambda path: torch.save({"state_dict": {}, "best": np.float64(1)}, path), "multiarray.scalar, which is not"),
         (lambda path: torch.save({"epoch": 3, "args": argparse.Namespace()}, path), "holds no weights"),
         (lambda path: torch.save([torch.zeros(2)], path), "is not a PyTorch checkpoint"),
         (lambda path: None, "lacks the key"),

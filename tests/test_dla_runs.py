@@ -171,6 +171,15 @@ def test_a_given_box_that_the_input_cuts_off_stands_still(spec, images):
     assert cues["displacement"].any(axis=1).tolist() == [False, True] and not cues["peak"][0].any()
 
 
+def test_trades_does_not_recognise_a_given_box_by_what_lies_at_the_inputs_edge(spec, images):
+    """Two objects in the top rows, which the input cuts off."""
+    tracker = built(spec("trades"))
+    seen = (80, 40, 120, 100)
+    for frame, cut_off in zip(frames_of(images), [(10, 0, 30, 12), (150, 0, 170, 12)], strict=False):
+        tracks = tracker.update(tracker.observe(frame, lbt.Detections.of([cut_off, seen])).detections, frame)
+    assert sorted(tracks.ids) == [2, 3]
+
+
 @pytest.mark.parametrize(("name", "detector"), [("centertrack", "truth"), ("trades", "public"), ("gsdt", "public")])
 def test_a_named_detectors_boxes_replace_the_networks(references, spec, name, detector):
     folder = labelled(references, name)
@@ -218,6 +227,15 @@ def test_the_output_filter_holds_between_detections_and_is_named_if_it_hides_mos
     result = lbt.run(references.clip, tracker=spec("fairmot", "max_aspect=0.1"), lbt=1, localizer="coast")
     assert not len(result.tracks["clip"])
     assert "the output filter hid many boxes" in result["config"]["sequences"]["clip"]["notes"][0]
+
+
+@pytest.mark.parametrize(("cars", "is_named"), [(1, False), (3, True)])
+def test_the_output_filter_is_named_if_it_hides_over_a_tenth_of_the_boxes(spec, cars, is_named):
+    tracker = built(spec("fairmot"))
+    boxes = [(100 * k, 0, 100 * k + (90 if k < cars else 20), 40) for k in range(12)]
+    for k in range(30):
+        tracker.update(lbt.Detections.of(boxes, embedding=np.eye(12)), lbt.Frame(k, k / 30))
+    assert ("detector_full" in tracker.context.notes) == is_named
 
 
 def test_a_study_says_which_tracker_was_the_rule_and_which_the_network(references, spec):

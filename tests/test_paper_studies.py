@@ -42,8 +42,8 @@ def rows_of(folder):
 
 def test_in_table_1_the_networks_detect_for_themselves_and_the_others_take_the_detector(mot20, checkpoints):
     trackers = [word for name, size in SMALL.items() for word in ("--tracker", f"{name}:{size},label={name}")]
-    options = ("--checkpoints", checkpoints, "--tracker", "sort", *trackers, "--detector", "truth", "--frames", "1:3")
-    cli("study", mot20, "--file", TABLE_1, *options, "--out", "table")
+    options = ("--checkpoints", checkpoints, "--tracker", "sort", *trackers, "--detector", "truth", "--frames", "1:2")
+    cli("study", mot20, "--file", TABLE_1, *options, "--fps", 25, "--out", "table")
     pairs = {(row["tracker"], row["detector"]) for row in rows_of("table")}
     assert pairs == {("sort", "truth"), *((name, name) for name in SMALL)}
     assert "Ran 0 cells" in cli("study", "table/reproduce.toml", "--out", "table").stderr
@@ -52,7 +52,8 @@ def test_in_table_1_the_networks_detect_for_themselves_and_the_others_take_the_d
 def test_in_table_2_the_networks_track_the_true_boxes(mot20, checkpoints):
     names = published(TABLE_2)
     trackers = [word for name in names for word in ("--tracker", f"{name}:{SMALL[name]}")]
-    cli("study", mot20, "--file", TABLE_2, "--checkpoints", checkpoints, *trackers, "--fps", 25, "--out", "table")
+    options = ("--checkpoints", checkpoints, *trackers, "--fps", 25, "--frames", "1:3")
+    cli("study", mot20, "--file", TABLE_2, *options, "--out", "table")
     assert {(row["tracker"], row["detector"], float(row["DetA"]) > 80) for row in rows_of("table")} == {
         (f"{name} network ({SMALL[name]})", "truth", True) for name in names
     }

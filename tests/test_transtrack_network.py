@@ -3,6 +3,7 @@
 import re
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from unittest.mock import patch
 
 import cv2
 import numpy as np
@@ -17,7 +18,6 @@ from lbt_plugins.trackers.networks.detr import transformer
 from lbt_plugins.trackers.networks.detr.attention import WIDTH
 from lbt_plugins.trackers.networks.detr.inputs import input_size, network_input, resized
 from lbt_plugins.trackers.networks.detr.network import TwoFrameDetr
-from lbt_plugins.trackers.networks.transtrack import build_network
 
 
 @pytest.fixture(scope="module")
@@ -44,8 +44,15 @@ def fresh(spec):
 
 @pytest.fixture(scope="module")
 def observations(fresh, images):
-    tracker = fresh()
-    return [tracker.observe(lbt.Frame(k, k / 30, image), None) for k, image in enumerate(images)]
+    """Made on another thread and ahead of any tracker, as in a live run."""
+    frames = [lbt.Frame(k, k / 30, image) for k, image in enumerate(images)]
+    with ThreadPoolExecutor(1) as thread:
+        return list(thread.map(fresh().observe, frames, [None] * len(frames)))
+
+
+def network_of(state, spec):
+    with patch.object(Checkpoint, "read", lambda path, method: Checkpoint(path, method, state)):
+        return build("tracker", spec, device="cpu").model
 
 
 def written(folder):
@@ -53,9 +60,9 @@ def written(folder):
     return mot.read_results(path, mot.Extent())
 
 
-def test_the_forward_pass_gives_the_authors_outputs(references, checkpoint, monkeypatch):
+def test_the_forward_pass_gives_the_authors_outputs(references, fresh, monkeypatch):
     monkeypatch.setattr(transformer, "CELLS_AT_ONCE", 100)  # In pieces, as at the published size.
-    network = build_network(checkpoint)
+    network = fresh().model
     inputs = references.forward_inputs("transtrack")
     first, second = network.pyramid(inputs["image_1"]), network.pyramid(inputs["image_2"])
     before = network.detect(network.encode(first, first))
@@ -102,13 +109,11 @@ def test_a_stream_gives_the_authors_tracks(references, spec, images):
     references.assert_tracks("transtrack", table)
 
 
-def test_perception_may_run_ahead_of_the_tracker_on_another_thread(references, fresh, images):
+def test_the_tracker_needs_nothing_of_the_network_but_its_observations(references, fresh, observations):
     tracker = fresh()
-    frames = [lbt.Frame(k, k / 30, image) for k, image in enumerate(images)]
-    with ThreadPoolExecutor(1) as thread:
-        found = list(thread.map(lambda frame: tracker.observe(frame, None), frames))
     reported = []
-    for frame, observation in zip(frames, found, strict=True):
+    for k, observation in enumerate(observations):
+        frame = lbt.Frame(k, k / 30)
         frame.cues.update(observation.cues)
         reported.append((frame.index, tracker.update(observation.detections, frame)))
     references.assert_tracks("transtrack", lbt.Table.stack(reported))
@@ -168,10 +173,10 @@ def test_no_tensor_is_left_on_the_host(images):
     assert moved.states.shape == (7, WIDTH) and moved.boxes.is_meta
 
 
-def test_the_numbers_of_queries_and_classes_come_from_the_checkpoint(checkpoint):
+def test_the_numbers_of_queries_and_classes_come_from_the_checkpoint(checkpoint, spec):
     state = {key: values[:2] if key.startswith("class_embed") else values for key, values in checkpoint.state.items()}
     state["query_embed.weight"] = state["query_embed.weight"][:300]
-    network = build_network(Checkpoint(checkpoint.path, "transtrack", state))
+    network = network_of(state, spec)
     pyramid = network.pyramid(torch.zeros(1, 3, 32, 64))
     assert network.logits(network.detect(network.encode(pyramid, pyramid))).shape == (300, 2)
 
@@ -184,10 +189,10 @@ def test_the_numbers_of_queries_and_classes_come_from_the_checkpoint(checkpoint)
         ("class_embed.5.weight", torch.zeros(1, 256), "'class_embed.5.weight' has 1 output"),
     ],
 )
-def test_a_missing_or_misshapen_key_is_named(checkpoint, key, values, cause):
+def test_a_missing_or_misshapen_key_is_named(checkpoint, spec, key, values, cause):
     state = {name: each for name, each in (checkpoint.state | {key: values}).items() if each is not None}
     with pytest.raises(lbt.HarnessError, match=re.escape(cause)):
-        build_network(Checkpoint(checkpoint.path, "transtrack", state))
+        network_of(state, spec)
 
 
 def test_another_methods_checkpoint_is_named_as_such(references):

@@ -41,7 +41,7 @@ class DlaOptions(JointOptions):
     classes: tuple[str, ...] | None = None
     """The network's classes to track, or `all`. By default the scored ones, or else people and road vehicles."""
     names: tuple[str, ...] | None = None
-    """The names of the checkpoint's classes, in order. By default person for 1, KITTI's for 3, and COCO's for 80."""
+    """The names of the checkpoint's classes, in order. By default person for 1, and COCO's for 80."""
 
 
 class JointRule(PublishedTracker):

@@ -28,6 +28,8 @@ class CenterTrack(JointRule, UnfilteredTracker):
 
         min_score: Annotated[float, lbt.Search(0.1, 0.9)] = 0.4
         """Scores up to this are ignored."""
+        names: tuple[str, ...] | None = None
+        """The names of the checkpoint's classes, in order. By default person for 1, KITTI's for 3, COCO's for 80."""
         prior_score: float | None = Field(None, ge=0, le=1)
         """The network's prior heat map shows tracks from this score. By default 0.5, or with several classes all."""
 

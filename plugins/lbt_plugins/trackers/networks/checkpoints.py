@@ -2,6 +2,7 @@
 
 import argparse
 import pickle
+import re
 import warnings
 from dataclasses import dataclass
 from pathlib import Path
@@ -98,9 +99,13 @@ def _tensors(path: Path) -> dict[str, Tensor]:
     except PermissionError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
     except pickle.UnpicklingError as error:
+        if refused := re.search(r"GLOBAL ([\w.]+)", str(error)):
+            raise InputError(
+                f"{path} holds a {refused[1]}, which is not opened, since it could run code; "
+                "if you trust the file, save its state dict alone with torch.save"
+            ) from error
         raise InputError(
-            f"{path} is not a checkpoint of tensors alone, and no other is opened, since it could run code; "
-            "check that it is the whole file and not a download page, or save its state dict anew"
+            f"{path} is not a checkpoint of tensors alone; check that it is the whole file and not a download page"
         ) from error
     except Exception as error:  # Its type depends on what the bytes happen to spell.
         raise InputError(f"{path} is not a PyTorch checkpoint, or is cut short; download it again") from error

@@ -15,6 +15,8 @@ from lbt_harness.kit.devices import resolve_device
 from lbt_plugins.detectors import _classes
 from lbt_plugins.trackers._joint import JointOptions
 from lbt_plugins.trackers.networks.checkpoints import Checkpoint
+from lbt_plugins.trackers.networks.folding import folded
+from lbt_plugins.trackers.networks.pointwise import prefer_onednn
 
 M = TypeVar("M", bound=nn.Module)
 
@@ -36,10 +38,16 @@ class NetworkTracker(lbt.JointTracker):
         self.fingerprint = files_digest([options.weights])
 
     def load(self, build: Callable[[Checkpoint], M]) -> M:
-        """The network that `build` makes of the checkpoint, on the device. All sequences of a run share it."""
+        """The network that `build` lays out, with its weights and on the device. All sequences of a run share it."""
 
         def make() -> M:
-            return build(Checkpoint.read(self.options.weights, self.method)).to(self.device)
+            checkpoint = Checkpoint.read(self.options.weights, self.method)
+            with torch.device("meta"):
+                network = build(checkpoint)
+            network = folded(checkpoint.fill(network))
+            if self.device == "cpu":
+                prefer_onednn(network)
+            return network.to(self.device)
 
         return self.context.once((self.method, self.fingerprint, self.device), make)
 

@@ -15,8 +15,6 @@ from lbt_harness.kit.warming import warmed
 from lbt_plugins.trackers.networks.checkpoints import Checkpoint
 from lbt_plugins.trackers.networks.detr.inputs import network_input
 from lbt_plugins.trackers.networks.detr.network import Queries, TwoFrameDetr
-from lbt_plugins.trackers.networks.folding import folded
-from lbt_plugins.trackers.networks.pointwise import prefer_onednn
 from lbt_plugins.trackers.networks.tracker import NetworkTracker, inference
 from lbt_plugins.trackers.transtrack import TransTrack
 
@@ -52,9 +50,7 @@ class TransTrackNetwork(NetworkTracker, TransTrack):
 
     def __init__(self, options: TransTrack.Options, context: lbt.Context) -> None:
         super().__init__(options, context)
-        self.model = self.load(build_network)
-        if self.device == "cpu":
-            prefer_onednn(self.model)
+        self.model = self.load(_network)
         (self._person,) = self.choose_classes(["person"])
         # Only `observe` touches these, so it may run on another thread than `update`.
         self._state: State | None = None
@@ -104,13 +100,12 @@ class TransTrackNetwork(NetworkTracker, TransTrack):
             )
 
 
-def build_network(checkpoint: Checkpoint) -> TwoFrameDetr:
+def _network(checkpoint: Checkpoint) -> TwoFrameDetr:
+    """Without its weights."""
     classes = checkpoint.length("class_embed.5.weight")
     if classes <= PERSON:
         raise checkpoint.error(f"'class_embed.5.weight' has {classes} output, and the score is read from the second")
-    with torch.device("meta"):
-        network = TwoFrameDetr(classes, queries=checkpoint.length("query_embed.weight"))
-    return folded(checkpoint.fill(network))
+    return TwoFrameDetr(classes, queries=checkpoint.length("query_embed.weight"))
 
 
 def _standing_for(given: Array, boxes: Array, scores: Array) -> Array:

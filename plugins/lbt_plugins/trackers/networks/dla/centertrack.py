@@ -64,7 +64,7 @@ class PriorTracker(DlaTracker[M]):
         boxes = found.detections.boxes
         middles = (boxes[:, :2] + boxes[:, 2:]) / 2
         peaks = view.from_cells(found.cells.cpu().numpy())
-        is_seen = view.shows(boxes)[:, None]
+        is_seen = found.is_seen[:, None]
         found.detections.cues["peak"] = np.where(is_seen, peaks - middles, 0)
         found.detections.cues["displacement"] = np.where(is_seen, self.on_the_host(offsets) * STRIDE / view.scale, 0)
 

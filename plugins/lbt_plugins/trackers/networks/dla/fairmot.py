@@ -38,7 +38,7 @@ class FairMotNetwork(DlaTracker[FairMotModel], FairMot):
         rgb = self.uploaded(view.letterboxed(frame.pixels)).flip(1)
         features = self.model.features(rgb)
         found = self.locate(features, view, given)
-        found.detections.cues["embedding"] = self.embeddings(self.model.head("id").at(features, found.cells))
+        self.add_embeddings(found, self.model.head("id").at(features, found.cells))
         return found.observation(frame)
 
     def passes_filter(self, boxes: Array) -> Array:

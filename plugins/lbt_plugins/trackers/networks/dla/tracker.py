@@ -16,8 +16,6 @@ from lbt_plugins.trackers.networks.checkpoints import Checkpoint
 from lbt_plugins.trackers.networks.dla.heads import best_peaks
 from lbt_plugins.trackers.networks.dla.models import Detecting
 from lbt_plugins.trackers.networks.dla.views import Size, View
-from lbt_plugins.trackers.networks.folding import folded
-from lbt_plugins.trackers.networks.pointwise import prefer_onednn
 from lbt_plugins.trackers.networks.tracker import NetworkTracker
 
 M = TypeVar("M", bound=Detecting)
@@ -25,6 +23,8 @@ M = TypeVar("M", bound=Detecting)
 WEAKEST = 0.1
 """Peaks above this are observed even where `min_score` drops them, so that one cached observation serves any."""
 MANY_HIDDEN = 20
+SHARE_HIDDEN = 0.1
+"""The result says so when the output filter has hidden more boxes than both of these."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,8 @@ class Located:
     """Where each one's cues are read."""
     is_reported: Array
     """Whether each is of a class that was chosen."""
+    is_seen: Array
+    """False for a given box that lies wholly outside the input, whose cell shows something else."""
     cut_score: float = 0.0
     """Of the best peak that `top_k` left out."""
 
@@ -54,7 +56,7 @@ class DlaTracker(NetworkTracker, JointRule, Generic[M]):
 
     def __init__(self, options: DlaOptions, context: lbt.Context) -> None:
         super().__init__(options, context)
-        self.model: M = self.load(self._filled)
+        self.model: M = self.load(self.build)
         published = self.published(self.model.class_count)
         self.size = (options.width or published.size[0], options.height or published.size[1])
         names = options.names or published.names or usual_names(self.model.class_count)
@@ -64,7 +66,7 @@ class DlaTracker(NetworkTracker, JointRule, Generic[M]):
             )
         self._class_ids = self.choose_classes(names, options.classes or ())
         self._limits: dict[str, None] = {}
-        self._shown = 0
+        self._tracked = 0
         self._hidden = 0
         context.notes["input"] = list(self.size)
         self.forget()
@@ -100,7 +102,7 @@ class DlaTracker(NetworkTracker, JointRule, Generic[M]):
         if given is not None:
             cells = torch.from_numpy(view.cells_of(given.boxes)).to(self.device)
             without_cues = lbt.Detections(given.boxes, given.scores, given.classes, raw_scores=given.raw_scores)
-            return Located(without_cues, cells, np.ones(len(given), bool))
+            return Located(without_cues, cells, is_reported=np.ones(len(given), bool), is_seen=view.shows(given.boxes))
         top_k = self.options.top_k
         peaks = best_peaks(self.model.head("hm")(features), top_k + 1)
         scores = self.on_the_host(peaks.scores)
@@ -109,11 +111,13 @@ class DlaTracker(NetworkTracker, JointRule, Generic[M]):
         boxes = view.from_cells(self.on_the_host(self.model.boxes(features, cells)))
         classes = self._class_ids[peaks.labels[:count].cpu().numpy()]
         detections = lbt.Detections.of(boxes, scores[:count], classes)
-        return Located(detections, cells, classes >= 0, cut_score=scores[top_k:].max(initial=0))
+        cut_score = scores[top_k:].max(initial=0)
+        return Located(detections, cells, is_reported=classes >= 0, is_seen=np.ones(count, bool), cut_score=cut_score)
 
-    def embeddings(self, values: Tensor) -> Array:
-        """Of unit length, and in single precision, since they are cached."""
-        return self.on_the_host(functional.normalize(values, dim=1)).astype(np.float32)
+    def add_embeddings(self, found: Located, values: Tensor) -> None:
+        """Of unit length, and in single precision, since they are cached. A box that is not seen resembles none."""
+        embeddings = self.on_the_host(functional.normalize(values, dim=1))
+        found.detections.cues["embedding"] = (embeddings * found.is_seen[:, None]).astype(np.float32)
 
     def note_limit(self, cause: str) -> None:
         """The result will say that objects may be missing for this cause."""
@@ -130,16 +134,8 @@ class DlaTracker(NetworkTracker, JointRule, Generic[M]):
 
     def _filtered(self, tracks: lbt.Tracks) -> lbt.Tracks:
         shown = tracks[self.passes_filter(tracks.boxes)]
-        self._shown += len(shown)
+        self._tracked += len(tracks)
         self._hidden += len(tracks) - len(shown)
-        if self._hidden > max(self._shown, MANY_HIDDEN):
+        if self._hidden > max(MANY_HIDDEN, SHARE_HIDDEN * self._tracked):
             self.note_limit(f"the output filter hid many boxes ('lbt-harness plugins {self.method}' lists its options)")
         return shown
-
-    def _filled(self, checkpoint: Checkpoint) -> M:
-        with torch.device("meta"):
-            model = self.build(checkpoint)
-        model = folded(checkpoint.fill(model))
-        if self.device == "cpu":
-            prefer_onednn(model)
-        return model

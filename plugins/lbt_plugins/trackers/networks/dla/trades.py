@@ -46,7 +46,7 @@ class TradesNetwork(PriorTracker[TradesModel], Trades):
         features, offsets = self.model.mix(current, self._earlier)
         found = self.locate(features, view, given)
         self.add_motion(found, values_at(offsets, found.cells), view)
-        found.detections.cues["embedding"] = self.embeddings(values_at(current.embedding, found.cells))
+        self.add_embeddings(found, values_at(current.embedding, found.cells))
         self._earlier.appendleft(Earlier(current, self.prior_of(found.detections, view)))
         return found.observation(frame)
 
