@@ -74,8 +74,8 @@ def _encoded(
     written = 0
     with av.open(file, "w", "mp4") as container:
         stream = container.add_stream("libx264", RATE, _encoder_options(room, count))
-        stream.width, stream.height = size
-        stream.pix_fmt = "yuv420p"
+        stream.codec_context.width, stream.codec_context.height = size
+        stream.codec_context.pix_fmt = "yuv420p"
         stream.codec_context.colorspace = BT601  # As OpenCV converts. A browser would guess from the size.
         stream.codec_context.thread_type = "FRAME"
         pictures = (_picture(image, size) for image in images)

@@ -93,7 +93,7 @@ def open_video(path: Path, careful: bool = False) -> Iterator[Decoder]:
     try:
         with av.open(str(path.absolute()), container_options=_OPTIONS) as container:
             stream = _main_stream(container, path)
-            limits.require(stream.width * stream.height, limits.PIXELS, "pixels", path)
+            limits.require(pixels_of(stream), limits.PIXELS, "pixels", path)
             if careful:
                 stream.codec_context.thread_count = 1
             else:
@@ -116,7 +116,11 @@ def _main_stream(container: "InputContainer", path: Path) -> "VideoStream":
     streams = [stream for stream in streams if stream.codec_context is not None]
     if not streams:
         raise lbt.InputError(f"{path} is in a codec that cannot be decoded here; convert it to H.264")
-    return max(streams, key=lambda stream: stream.width * stream.height)
+    return max(streams, key=pixels_of)
+
+
+def pixels_of(stream: "VideoStream") -> int:
+    return stream.codec_context.width * stream.codec_context.height
 
 
 def no_frames(path: Path) -> lbt.InputError:

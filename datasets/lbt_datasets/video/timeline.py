@@ -15,7 +15,7 @@ import numpy as np
 
 import lbt_harness as lbt
 from lbt_datasets.video.clock import Clock, read_clock
-from lbt_datasets.video.decoder import no_frames, open_video
+from lbt_datasets.video.decoder import no_frames, open_video, pixels_of
 from lbt_datasets.video.packets import INDEXED_FORMATS, Index, Packets, scan_packets
 from lbt_datasets.video.reading import ends_whole
 
@@ -63,7 +63,7 @@ def _from_packets(path: Path, packets: Packets, clock: Clock) -> Timeline | None
     if packets.shown is None or not clock.has_stamps:
         return None
     with open_video(path) as decoder:
-        pixels = max(1, decoder.stream.width * decoder.stream.height)
+        pixels = max(1, pixels_of(decoder.stream))
         count = int(np.clip(CHECKED_PIXELS // pixels, *CHECKED_FRAMES))
         first = []
         for frame in islice(decoder.frames(decoder.packets()), count):
