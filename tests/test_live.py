@@ -82,6 +82,7 @@ def test_a_detector_that_takes_k_frames_gives_the_tracks_of_delay_k(least_gap, d
         assert ours.ids.tolist() == theirs.ids.tolist()
         assert np.array_equal(ours.boxes, theirs.boxes)
     may_answer.release()
+    live.late.close()
     assert len(ours) >= 2 and live.detected == repeatable.detected
 
 
@@ -133,6 +134,7 @@ def test_each_sequence_is_played_in_turn_and_the_command_can_be_repeated():
 
 def test_a_failure_in_the_background_is_raised_with_its_cause_and_the_tracks_are_kept():
     calls = []
+    earlier_threads = set(threading.enumerate())
 
     def failing(image):
         calls.append(image)
@@ -145,7 +147,8 @@ def test_a_failure_in_the_background_is_raised_with_its_cause_and_the_tracks_are
     assert isinstance(caught.value.__cause__, MemoryError)
     saved = json.loads(Path("run/run.json").read_text())
     assert saved["config"]["sequences"]["scene"]["tracks"] == pandas.read_csv("run/tracks.csv")["id"].nunique() == 2
-    assert not [each for each in threading.enumerate() if each.name.startswith(("perception", "capture", "decode"))]
+    new_threads = set(threading.enumerate()) - earlier_threads
+    assert not [each for each in new_threads if each.name.startswith(("perception", "capture", "decode"))]
 
 
 @pytest.mark.parametrize(
@@ -259,6 +262,50 @@ def test_a_live_stream_answers_while_its_detector_is_busy_and_keeps_its_own_copy
         may_answer.release()
     with pytest.raises(lbt.UsageError, match="closed"):
         stream.step(image)
+
+
+def test_a_delayed_stream_keeps_its_own_copy_of_the_image():
+    fresh, refilled = (lbt.Stream(25, detector=bright, lbt="d=3,delay=4", localizer="flow") for _ in range(2))
+    buffer = picture()
+    for index in range(15):
+        image = np.roll(picture(), 3 * index, axis=1)
+        buffer[:] = image
+        expected = fresh.step(image).boxes
+        assert np.array_equal(refilled.step(buffer).boxes, expected)
+    assert len(expected) == 2
+
+
+def test_detections_that_are_passed_to_a_delayed_stream_belong_to_their_own_frame():
+    options = {"lbt": "d=3,delay=4", "tracker": "bytetrack", "localizer": "coast"}
+    detecting = lbt.Stream(25, detector=Walkers, **options)
+    given = lbt.Stream(25, **options)
+    buffer = np.zeros((1, 4))
+    for index in range(12):
+        buffer[:] = [2 * index, 0, 2 * index + 30, 60]
+        expected = detecting.step(picture()).boxes
+        tracks = given.step(picture(), detections=buffer if given.needs_detections else None)
+        assert np.array_equal(tracks.boxes, expected)
+    assert len(expected) == 1
+
+
+def test_a_stream_cannot_be_offline():
+    with pytest.raises(lbt.UsageError, match="offline=true looks at later frames"):
+        lbt.Stream(25, lbt="d=3,offline=true")
+
+
+def test_a_stream_tells_its_plugins_the_rate_of_the_source_that_it_watches():
+    rates = set()
+
+    class Noting(lbt.Detector):
+        def detect(self, frames):
+            rates.add(self.context.fps)
+            return [lbt.Detections.of([[0, 0, 30, 60]])]
+
+    stream = lbt.Stream(detector=Noting, **QUICK)
+    assert list(stream.watch(write_video("clip.mp4", [picture()] * 5, fps=50)))
+    assert rates == {50}
+    with pytest.raises(lbt.UsageError, match="needs a new Stream"):
+        next(stream.watch("clip.mp4"))
 
 
 @pytest.mark.parametrize(("name", "size"), [("centertrack", "width=160,height=96"), ("transtrack", "size=120")])

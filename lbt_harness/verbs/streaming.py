@@ -2,6 +2,8 @@
 
 from collections.abc import Generator, Iterable, Mapping
 from contextlib import closing
+from copy import deepcopy
+from functools import cached_property
 from os import PathLike
 from time import monotonic
 from typing import Any, Self, SupportsFloat, cast
@@ -26,10 +28,14 @@ class Given(Detector):
     """The detections that were passed to `Stream.step`."""
 
     stateful = True
-    detections: Detections
+
+    @cached_property
+    def waiting(self) -> dict[int, Detections]:
+        """By frame. With `delay`, they are asked for some steps later."""
+        return {}
 
     def detect(self, frames: list[Frame]) -> list[Detections]:
-        return [self.detections]
+        return [self.waiting.pop(frame.index) for frame in frames]
 
 
 class GivenWithImages(Given):
@@ -39,7 +45,7 @@ class GivenWithImages(Given):
 
 
 class Stream:
-    """Takes the options of `run` that make sense live. Nothing is cached, and offline steps do not run.
+    """Takes the options of `run` that make sense live. Nothing is cached, and nothing looks at later frames.
 
     `fps` is the rate at which frames will come. Frames without a `time` are taken to be 1 / fps apart or, without
     `fps`, are timed as they arrive. `class_names` names the class numbers of detections that are passed to `step`.
@@ -56,6 +62,8 @@ class Stream:
         if wrong := [name for name in NOT_IN_A_STREAM if name in options]:
             raise UsageError(f"a stream has no option '{wrong[0]}'")
         self._settings = Settings.parse({**options, "fps": fps, "cache": False}, "Stream")
+        if self._settings.lbt.offline:
+            raise UsageError("offline=true looks at later frames, which a stream has not seen; use run on a recording")
         self._recipe = Recipe(Registry(self._settings.plugin), self._settings)
         self._reader = DetectionsReader(class_names)
         self._pipeline: Pipeline | None = None
@@ -109,10 +117,12 @@ class Stream:
             raise InputError(f"{where} needs detections, as needs_detections says; pass [] if there are none")
         if image is None and (pipeline.decode_every == 1 or (pipeline.decode_every and is_detected)):
             raise InputError(f"{where} has no image, and {_why_images(pipeline)}")
+        if self._settings.lbt.delay:  # They are used in a later step, when the caller may have refilled its arrays.
+            image, found = deepcopy((image, found))
         frame = Frame(self._frames, self._checked_time(time, where), image)
 
         if self._given and found is not None:
-            self._given.detections = found
+            self._given.waiting[frame.index] = found
             if pipeline.between:  # Detections that come early are used too.
                 pipeline.between.schedule.due = True
         tracks = pipeline.step(frame)
@@ -128,10 +138,11 @@ class Stream:
         from lbt_harness.live.opening import only_sequence, open_live
         from lbt_harness.live.rehearsal import rehearse
 
-        if not self._settings.live or self._frames:
+        if not self._settings.live or self._frames or self._is_closed:
             raise UsageError("watch needs a new Stream(live=True)")
         with self, open_live(only_sequence(self._recipe, source), self._settings) as live_source:
-            if self._pipeline is None:
+            if self._pipeline is None or self._pipeline.context.fps != live_source.fps:
+                self._end_background()
                 self._pipeline = Pipeline(self._recipe, None, live_source.fps)
             rehearse(self._pipeline, live_source.preview)
             loop = LiveLoop(self._pipeline, live_source)
@@ -142,15 +153,18 @@ class Stream:
 
     def close(self) -> None:
         """A live stream waits for its detector's last frame, and takes no more."""
-        if self._pipeline and isinstance(self._pipeline.late, Background):
-            self._is_closed = True
-            self._pipeline.late.close()
+        self._is_closed = True
+        self._end_background()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _end_background(self) -> None:
+        if self._pipeline and isinstance(self._pipeline.late, Background):
+            self._pipeline.late.close()
 
     def _step_live(self, given: Array | None, time: float | None, detections: object, where: str) -> Tracks:
         from lbt_harness.live.rehearsal import rehearse
