@@ -174,7 +174,7 @@ def test_a_trackers_offline_step_is_left_out_and_the_result_says_so():
     assert "the offline step of kiou does not run live" in result["config"]["sequences"]["walk"]["notes"]
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM], ids=["Ctrl-C", "SIGTERM"])
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP], ids=lambda each: each.name)
 def test_tracks_can_be_read_as_they_come_and_a_signal_leaves_a_whole_result(stop):
     truth = walkers(20_000)
     source = sequence(truth=truth, detections=as_detections(truth), fps=50)
@@ -192,6 +192,28 @@ def test_tracks_can_be_read_as_they_come_and_a_signal_leaves_a_whole_result(stop
     for saved in ("run", "run/tracks.csv"):
         assert lbt.score(source, saved)["combined"] == result["combined"]
     cli("inspect", "run", "--out", "page.html")
+
+
+@pytest.mark.parametrize(("moment", "kept"), [("loading", []), ("rendering", ["clip.txt", "run.json", "tracks.csv"])])
+def test_sigterm_before_or_after_the_frames_leaves_no_lock_and_no_draft(moment, kept):
+    write_video("clip.mp4", [picture()] * 10)
+    script = """
+        import signal, sys
+        import lbt_harness as lbt
+        from lbt_harness.render.drawing import Painter
+
+        def end_if(moment):
+            if sys.argv[1] == moment:
+                signal.raise_signal(signal.SIGTERM)
+
+        Painter.draw = lambda *_: end_if("rendering")
+        try:
+            lbt.run("clip.mp4", live=True, detector=lambda _: end_if("loading"), localizer="coast", render=True)
+        except KeyboardInterrupt:
+            print("interrupted")
+    """
+    assert process(sys.executable, write("script.py", script), moment).stdout.split() == ["interrupted"]
+    assert sorted(path.name for path in Path("runs").rglob("*") if path.is_file()) == kept
 
 
 def test_nothing_is_compiled_or_loaded_from_disk_once_the_source_has_started():

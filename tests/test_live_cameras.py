@@ -203,6 +203,11 @@ def test_a_server_that_never_answers(monkeypatch):
         "score URL run",
         "score data URL",
         "inspect URL --out p.html",
+        "run --live --out URL",
+        "run --live --tracker URL",
+        "run --live --plugin URL",
+        "run --live --lbt=URL",
+        "plugins URL",
     ],
 )
 def test_a_url_in_the_wrong_place_is_not_quoted_whole(words):
@@ -210,6 +215,35 @@ def test_a_url_in_the_wrong_place_is_not_quoted_whole(words):
     with Camera("rtsp", LOGIN) as camera:
         output = cli(*words.replace("URL", camera.url()).split(), code=2).output
     assert "rtsp://***@127.0.0.1" in output and "hunter" not in output and not camera.sessions
+    assert not list(Path().glob("rtsp*"))
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "admin:hunter2@127.0.0.1/main",
+        "rtsp//admin:hunter2@127.0.0.1/main",
+        "rtsp:admin:hunter2@127.0.0.1/main",
+        "127.0.0.1/video?pwd=hunter2",
+        "rtsp://admin:hunter2",  # What a shell leaves of a password with ; or & in it.
+        "rtsp://admin:my hunter2 hunter3@127.0.0.1/main",
+    ],
+)
+def test_a_mistyped_url_is_not_quoted_whole(words):
+    output = cli("run", *words.split(), "--live", code=2).output
+    assert "URL" in output and "hunter" not in output
+
+
+@pytest.mark.parametrize("password", ["554/hunter", "#hunter", "a@127.0.0.1?hunter"])
+def test_no_part_of_a_password_is_taken_for_the_host(password):
+    with pytest.raises(lbt.UsageError, match="%2F %3F %23"):
+        Address.of(f"rtsp://admin:{password}@127.0.0.1/main")
+
+
+@both_protocols
+def test_other_odd_characters_of_a_password_need_no_escape(scheme):
+    with Camera(scheme, "admin:a@b:c%z d+[é]") as camera:
+        assert next(lbt.Stream(detector=bright, **QUICK).watch(camera.url()))[0].image.shape == (240, 320, 3)
 
 
 @given(st.text("aZ9@:/?#&=%;! ", max_size=4), st.text("aZ9@:/?#&=%;! ", max_size=4))

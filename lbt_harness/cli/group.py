@@ -7,9 +7,10 @@ import sys
 
 import click
 
-from lbt_harness.cli import cache, export, inspect, options, plugins, run, score, study, train, tune
+from lbt_harness.cli import cache, export, inspect, options, plugins, run, score, secrets, study, train, tune
 from lbt_harness.errors import UsageError, describe
-from lbt_harness.setup.address import without_secrets
+
+RESUMABLE = ("study", "tune", "train")
 
 
 class _Messages(logging.Handler):
@@ -25,15 +26,15 @@ class _Group(click.Group):
         try:
             return super().invoke(ctx)
         except click.UsageError as error:  # It quotes any word that it did not expect.
-            if without_secrets(error.message) == error.message:
+            message = secrets.hidden_in(error.message)
+            if message == error.message:
                 raise
-            raise click.UsageError(without_secrets(error.message), error.ctx) from None
+            raise click.UsageError(message, error.ctx) from None
         except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):
             raise
         except KeyboardInterrupt:
-            click.echo(
-                "Interrupted. A study, a tuning or a training goes on from here if you repeat the command.", err=True
-            )
+            hint = " Repeat the command to go on from here." if ctx.invoked_subcommand in RESUMABLE else ""
+            click.echo(f"Interrupted.{hint}", err=True)
             ctx.exit(130)
         except Exception as error:
             if ctx.meta.get("debug"):
@@ -68,4 +69,4 @@ for command in (
     cache.cache,
     export.export,
 ):
-    main.add_command(options.debug(command))
+    main.add_command(options.debug(secrets.refusing_stray_urls(command)))

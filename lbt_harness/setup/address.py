@@ -14,6 +14,8 @@ SCHEMES = ("rtsp", "rtsps", "http", "https")
 HIDDEN = "***"
 _URL = re.compile(r"([a-z][a-z0-9+]+)://?(.*)", re.IGNORECASE | re.DOTALL)
 """`pathlib` makes one slash of the two."""
+_MISTYPED_SECRET = re.compile(r"(?<=:)\S.*(?=@)|(?<=\?)\w+=.*", re.DOTALL)
+"""The password or the query of a URL whose scheme is missing or mangled."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,10 @@ class Address:
             raise UsageError(f"{shown} cannot be read; a URL begins with one of {', '.join(SCHEMES)}")
         host = _host(url)
         if not host or re.search(r"[\x00-\x1f]", url):
-            raise UsageError(f"{shown} is no valid URL; in a password, write / as %2F, ? as %3F and # as %23")
+            raise UsageError(
+                f"{shown} is no valid URL; put it in quotes, write / ? # in a password as %2F %3F %23, "
+                "and write an @ after the host as %40"
+            )
         return cls(host if host in shown else CAMERA, shown, url=url)
 
 
@@ -64,19 +69,32 @@ def without_secrets(text: str) -> str:
     """From the first URL in `text` on, without its user and password, its query, and any values in its path."""
     url = _URL.search(text)
     if not url:
-        return text
+        return _MISTYPED_SECRET.sub(HIDDEN, text)
     start = f"{text[: url.start()]}{url[1]}://"
     user, _, place = url[2].rpartition("@")
     if re.search(r"[/?#]", user):  # The @ may end a password that is not escaped, or stand inside one in the query.
         return start + HIDDEN
     if user:
         start += f"{HIDDEN}@"
-    return start + re.sub(r"([?#=;&]).*", rf"\1{HIDDEN}", place, flags=re.DOTALL)
+    secret_start = re.search(r"[?#=;&]", place)
+    if not user and not _host(f"http://{place}"):  # A shell has cut the URL short, and the port is the password.
+        secret_start = re.search(r"[?#=;&:]", place)
+    if secret_start:
+        return start + place[: secret_start.end()] + HIDDEN
+    return start + place
+
+
+def is_url(text: str) -> bool:
+    return text.strip().lower().startswith(tuple(f"{scheme}:/" for scheme in SCHEMES))
 
 
 def _host(url: str) -> str | None:
+    """None unless it is certain. A wrong guess would send a part of the password to another machine."""
+    login, _, place = url.partition("://")[2].rpartition("@")
+    if re.search(r"[/?#]", login):
+        return None
     try:
-        parts = urlsplit(url)
+        parts = urlsplit(f"//{place}")
         parts.port  # noqa: B018  It raises unless the port is a number.
     except ValueError:
         return None

@@ -83,7 +83,8 @@ def _require_exists(registry: Registry, source: Path) -> None:
     if source.exists():
         return
     if without_secrets(str(source)) != str(source):
-        raise UsageError(f"{without_secrets(str(source))} is no file; only 'run --live' reads a URL")
+        shown = without_secrets(str(source))
+        raise UsageError(f"{shown} is no file; only 'run --live' reads a URL, such as rtsp://HOST/PATH")
     if any(entry.name == str(source) for entry in registry.entries("dataset")):
         raise UsageError(f"{source} does not exist; for the data set of that name, write --dataset {source}")
     raise UsageError(f"{source} does not exist")

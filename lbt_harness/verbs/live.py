@@ -11,7 +11,7 @@ from lbt_harness.live.loop import LiveLoop, Punctuality
 from lbt_harness.live.opening import open_live
 from lbt_harness.live.recorder import Recorder
 from lbt_harness.live.rehearsal import rehearse
-from lbt_harness.live.stopping import StopSignals
+from lbt_harness.live.stopping import StopRequest, handled_by
 from lbt_harness.pipeline.loop import Pipeline
 from lbt_harness.pipeline.tracked import Tracked
 from lbt_harness.setup.settings import Recipe
@@ -30,6 +30,9 @@ class LiveRun:
         self._request = request
         self._folder = LiveFolder(folder) if folder else None
         self._progress = progress
+        self._stop = StopRequest()
+        self._listening = ExitStack()
+        """From the first frame until the last result is saved, a signal only asks the run to stop."""
         self._outcomes: dict[str, Outcome] = {}
         self._punctuality: dict[str, Punctuality] = {}
         self.tracked: dict[str, Tracked] = {}
@@ -39,19 +42,18 @@ class LiveRun:
         self, sequences: list[Sequence], truths: Mapping[str, Truth | None], video_without: Collection[str] | None
     ) -> None:
         """With `video_without`, a video is made as the frames come, without those parts."""
-        with ExitStack() as stack:
-            signals = stack.enter_context(StopSignals())
+        with self._listening, ExitStack() as stack:
             if self._folder:
                 stack.enter_context(closing(self._folder))
             for sequence in sequences:
-                if not signals.has_come():
-                    self._track(sequence, signals, video_without)
+                if not self._stop.has_come():
+                    self._track(sequence, video_without)
                 if sequence.name in self.tracked and truths[sequence.name]:
                     self._save(sequence, truths[sequence.name])
         if not self.tracked:  # It was stopped before its first frame.
             raise KeyboardInterrupt
 
-    def _track(self, sequence: Sequence, signals: StopSignals, video_without: Collection[str] | None) -> None:
+    def _track(self, sequence: Sequence, video_without: Collection[str] | None) -> None:
         """The result is saved first, since a silent camera or a slow detector may take seconds to let go."""
         with ExitStack() as stack:
             source = stack.enter_context(open_live(sequence, self._recipe.settings))
@@ -59,9 +61,9 @@ class LiveRun:
             stack.enter_context(closing(loop.background))
             rehearse(loop.pipeline, source.preview)
             recorder = stack.enter_context(closing(Recorder(loop, self._folder, video_without)))
-            signals.listen()
+            self._listening.enter_context(handled_by(self._stop))
             try:
-                self._play(loop, recorder, signals)
+                self._play(loop, recorder)
             finally:
                 if recorder.has_frames:
                     self.tracked[sequence.name], tracks = recorder.result()
@@ -69,14 +71,14 @@ class LiveRun:
                     self._punctuality[sequence.name] = loop.punctuality()
                     self._save(sequence, truth=None)
 
-    def _play(self, loop: LiveLoop, recorder: Recorder, signals: StopSignals) -> None:
+    def _play(self, loop: LiveLoop, recorder: Recorder) -> None:
         source = loop.source
         if self._progress and not self.tracked:
             destination = f" into {self._folder.out / TIDY_TRACKS}" if self._folder else ""
             print(f"Tracking live{destination}. Ctrl-C ends the run.", file=sys.stderr, flush=True)
         with (
             progress_bar(source.sequence.name, source.frames, self._progress) as report,
-            closing(loop.answers(signals.has_come)) as answers,
+            closing(loop.answers(self._stop.has_come)) as answers,
         ):
             for frame, tracks in answers:
                 recorder.add(frame, tracks)

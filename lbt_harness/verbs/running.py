@@ -1,5 +1,7 @@
 """`run`: track a source, score it if it has ground truth, and save the result."""
 
+import logging
+import signal
 from collections.abc import Iterable
 from contextlib import ExitStack
 from os import PathLike
@@ -11,6 +13,7 @@ import numpy as np
 from lbt_harness.contracts import Sequence, Truth
 from lbt_harness.errors import UsageError, suggest
 from lbt_harness.formats.tidy import NamedTracks
+from lbt_harness.live.stopping import handled_by
 from lbt_harness.pipeline.sequences import track_sequence
 from lbt_harness.pipeline.tracked import Tracked
 from lbt_harness.scoring.naming import reported_names
@@ -72,6 +75,8 @@ def run(
         raise UsageError("--render-errors needs ground truth; use --render")
 
     with ExitStack() as claim:
+        if settings.live:  # While models load or a video is rendered, SIGTERM too leaves no lock and no draft.
+            claim.enter_context(handled_by(signal.default_int_handler))
         if out is not None:
             recipe.folder = claim.enter_context(outputs.claimed_folder(Path(out)))
         elif render or (keep_unscored and not any(truths.values())):
@@ -99,7 +104,11 @@ def run(
             for sequence in sequences[: len(tracked)]:  # A live run may have been ended early.
                 name = sequence.name
                 truth = truths[name] if render_errors else None
-                render_video(folder.out / video_name(name), sequence, tracked[name], truth, left_out, progress)
+                try:
+                    render_video(folder.out / video_name(name), sequence, tracked[name], truth, left_out, progress)
+                except KeyboardInterrupt:
+                    logging.getLogger(__name__).warning("The tracks are saved in %s, without this video.", folder.out)
+                    raise
                 record = folder.add_video(record, name)
 
     return RunResult(record, tracks, recipe.folder)
