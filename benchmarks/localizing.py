@@ -132,11 +132,11 @@ def _follow(footage: Footage, localizer: lbt.Localizer, edges: Edges, start: int
     images = footage.sequence.images(indices)
     frames = (lbt.Frame(index, index / footage.sequence.fps, next(images)) for index in indices)
     given = footage.boxes(start)
-    given.boxes = edges.completed(given)
+    given.boxes, _ = edges.completed(given, np.full_like(given.boxes, np.nan))
     localizer.anchor(given, next(frames))
 
     earlier = footage.boxes(start - BASELINE)
-    earlier.boxes = edges.completed(earlier)
+    earlier.boxes, _ = edges.completed(earlier, np.full_like(earlier.boxes, np.nan))
     rows = match_ids(given.ids, earlier.ids)
     centres = to_centres(given.boxes)
     velocities = np.zeros_like(centres)

@@ -7,10 +7,19 @@ import lbt_harness as lbt
 from helpers import build, sequence
 from lbt_harness.kit.boxes import paired_iou
 from lbt_harness.pipeline.between.edges import Edges
-from localizers import follow
+from localizers import PERFECT, follow
 
 SIZE = 640, 360
 WHOLE = 300, 100, 400, 150
+
+
+class PerfectTop(PERFECT):
+    """It follows each object's top, and keeps the height that it is given."""
+
+    def localize(self, priors, frame):
+        found = super().localize(priors, frame)
+        found.boxes[:, 3] = found.boxes[:, 1] + priors.boxes[:, 3] - priors.boxes[:, 1]
+        return found
 
 
 @pytest.mark.parametrize(
@@ -29,7 +38,7 @@ WHOLE = 300, 100, 400, 150
 def test_a_cut_box_is_completed_to_the_shape_of_its_class_and_cut_again(cut, whole):
     detected = lbt.Tracks.of([1, 2, 3], [cut, WHOLE, (20, 20, 30, 90)], classes=[2, 2, 1])
     edges = Edges(SIZE)
-    wholes = edges.completed(detected)
+    wholes, _ = edges.completed(detected, np.full((3, 4), np.nan))
     assert wholes[0] == pytest.approx(whole)
     assert edges.as_detected(wholes) == pytest.approx(detected.boxes, abs=1)
 
@@ -39,7 +48,18 @@ def test_the_boxes_of_a_detector_that_goes_beyond_the_edge_are_left_alone():
     beyond = lbt.Tracks.of([1, 2], [(-30, 100, 70, 150), WHOLE])
     touching = lbt.Tracks.of([3], [(100, 330, 200, 360)])
     for detected in (beyond, touching):
-        assert np.array_equal(edges.as_detected(edges.completed(detected)), detected.boxes)
+        wholes, _ = edges.completed(detected, np.full_like(detected.boxes, np.nan))
+        assert np.array_equal(edges.as_detected(wholes), detected.boxes)
+
+
+def test_an_object_that_is_longer_than_its_kind_keeps_its_id_and_does_not_go_on_growing():
+    rows = []
+    for frame in range(1, 49):
+        top = 335 - 5 * frame
+        rows += [(frame, 1, 300, 100, 100, 60, 1, 1, 1), (frame, 2, 100, top, 100, min(130, 360 - top), 1, 1, 1)]
+    tracks = follow(PerfectTop, sequence(truth=np.array(rows, float), fps=25, size=SIZE), 15, "lapse")
+    assert set(tracks.ids) == {1, 2}
+    assert tracks.tracks(47).boxes[1] == pytest.approx((100, 95, 200, 225), abs=4)
 
 
 def test_a_cut_box_grows_as_it_coasts_in_and_shrinks_as_it_coasts_out():

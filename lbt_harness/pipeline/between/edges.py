@@ -1,7 +1,7 @@
 """Objects at the image's edge. Some detectors give the whole box there, and some only the part that is in view.
 
 A cut box changes its size and slows its centre as the object crosses the edge, which no motion model foresees. So it is
-completed to the shape that is usual for its class, followed whole, and cut again when it is reported.
+completed beyond the edge, followed whole, and cut again when it is reported. Sides are numbered as a box's coordinates.
 """
 
 from collections import deque
@@ -9,14 +9,16 @@ from collections import deque
 import numpy as np
 
 from lbt_harness.contracts import Array, Tracks
-from lbt_harness.kit.boxes import paired_iou
+from lbt_harness.kit.boxes import paired_iou, to_centres
 
-TOLERANCE = 0.005
+TOLERANCE = 0.007
 """A side that is this near the edge, as a share of the image's longer side, touches it."""
-MOST_GROWTH = 3.0
+NEIGHBOURS = 5
+SHAPE_MEMORY = 500
+"""A cut box is completed to the shape of the nearest whole boxes of its class, among the latest so many of any."""
 FIRST_GROWTH = 1.5
-"""A cut box is completed to at most so many times its length; by this until a whole one of its class has been seen."""
-ASPECT_MEMORY = 200
+MOST_GROWTH = 3.0
+"""Without any, its length is multiplied by the first of these. It never is by more than the second."""
 IN_VIEW = 0.75
 """An object has left once less of it is in view than this, unless the detector has been finding such objects."""
 LEAST_IN_VIEW = 0.15
@@ -33,34 +35,46 @@ class Edges:
         self._crossing = 0
         self._shares: deque[float] = deque(maxlen=EDGE_MEMORY)
         """How much was in view of the latest detections at the edge."""
-        self._log_aspects: dict[int, tuple[float, int]] = {}
-        """By class: the mean log of width over height of boxes in full view, and their count."""
+        self._whole = Tracks.of()
+        """The latest detections in full view."""
 
     @property
     def detector_cuts(self) -> bool:
         return self._touching > self._crossing
 
-    def completed(self, detected: Tracks) -> Array:
-        """The whole boxes of these detections. It also learns from them."""
+    def completed(self, detected: Tracks, predicted: Array) -> tuple[Array, Array]:
+        """The whole boxes of these detections, and for each the mask of the sides that had to be guessed.
+
+        `predicted` is NaN for an object that has not been seen whole. The detections are also learnt from.
+        """
+        boxes = detected.boxes.copy()
+        is_guessed = np.zeros(boxes.shape, bool)
         if self.size is None:
-            return detected.boxes
+            return boxes, is_guessed
         tolerance = TOLERANCE * max(self.size)
-        margins = np.hstack([detected.boxes[:, :2], self.size - detected.boxes[:, 2:]])
+        margins = np.hstack([boxes[:, :2], self.size - boxes[:, 2:]])
         touches = np.abs(margins) <= tolerance
         is_at_edge = (margins <= tolerance).any(1)
         self._touching += int(touches.any(1).sum())
         self._crossing += int((margins < -tolerance).any(1).sum())
-        self._learn_aspects(detected[~is_at_edge])
+        self._whole = Tracks.join([self._whole, detected[~is_at_edge]])[-SHAPE_MEMORY:]
 
-        boxes = detected.boxes.copy()
         if self.detector_cuts:
             for row in np.flatnonzero(touches.sum(1) == 1):  # In a corner, neither length tells the other.
-                self._complete(boxes[row], int(touches[row].argmax()), int(detected.classes[row]))
+                side = int(touches[row].argmax())
+                axis = side % 2
+                length = boxes[row, axis + 2] - boxes[row, axis]
+                whole_length = predicted[row, axis + 2] - predicted[row, axis]
+                if np.isnan(whole_length):
+                    whole_length = self._guessed_length(detected[row : row + 1], axis)
+                    is_guessed[row, side] = True
+                missing = max(whole_length - length, 0)
+                boxes[row, side] += missing if side >= 2 else -missing
         if is_at_edge.any():
             self._shares.extend(self.share_in_view(boxes[is_at_edge]).tolist())
             rare_share = sorted(self._shares)[int(RARE * len(self._shares))]
             self.least_in_view = min(max(rare_share, LEAST_IN_VIEW), IN_VIEW)
-        return boxes
+        return boxes, is_guessed
 
     def as_detected(self, boxes: Array) -> Array:
         """Whole boxes as the detector would give them. One that is wholly outside stays as it is."""
@@ -75,23 +89,13 @@ class Edges:
     def _cut(self, boxes: Array) -> Array:
         return boxes if self.size is None else boxes.clip(0, self.size * 2)
 
-    def _complete(self, box: Array, side: int, label: int) -> None:
-        """Move one side, numbered as the box's coordinates are, outwards."""
-        width, height = box[2:] - box[:2]
-        is_across = side % 2 == 0
-        length = width if is_across else height
-        whole_length = FIRST_GROWTH * length
-        if label in self._log_aspects:
-            aspect = np.exp(self._log_aspects[label][0])
-            whole_length = np.clip(height * aspect if is_across else width / aspect, length, MOST_GROWTH * length)
-        box[side] += whole_length - length if side >= 2 else length - whole_length
-
-    def _learn_aspects(self, whole: Tracks) -> None:
-        sides = whole.boxes[:, 2:] - whole.boxes[:, :2]
-        log_aspects = np.log(sides[:, 0] / sides[:, 1])
-        for label in set(whole.classes.tolist()):
-            own = log_aspects[whole.classes == label]
-            mean, count = self._log_aspects.get(label, (0.0, 0))
-            total = mean * count + own.sum()
-            count += len(own)
-            self._log_aspects[label] = total / count, min(count, ASPECT_MEMORY)
+    def _guessed_length(self, cut: Tracks, axis: int) -> float:
+        """The longest among its neighbours' shapes, since a box that is too long stays right while it is cut."""
+        (own,) = to_centres(cut.boxes)
+        length, breadth = own[2 + axis], own[3 - axis]
+        others = to_centres(self._whole.boxes[self._whole.classes == cut.classes[0]])
+        if not len(others):
+            return float(FIRST_GROWTH * length)
+        nearest = others[np.argsort(np.hypot(*(others - own)[:, :2].T))[:NEIGHBOURS]]
+        proportion = (nearest[:, 2 + axis] / nearest[:, 3 - axis]).max()
+        return float(min(breadth * proportion, MOST_GROWTH * length))

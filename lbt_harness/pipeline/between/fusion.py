@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from lbt_harness.contracts import Array, Localizations, Origin, Sight, Tracks
-from lbt_harness.kit.boxes import covered_shares, overlaps
+from lbt_harness.kit.boxes import covered_shares
 from lbt_harness.kit.matching import match_ids, taken
 from lbt_harness.pipeline.between import misses
 from lbt_harness.pipeline.between.belief import are_believed, are_sure
@@ -25,8 +25,6 @@ FIRST_SPREAD = 0.04
 """In sizes. It stands for that spread until the localizer has looked at an object."""
 LONGEST_UNCHECKED = 0.2
 """Seconds. No motion model foresees that an object stops or is hidden."""
-CROWDED = 0.2
-"""From this IoU with another object on, where an object was followed to is no evidence of its identity."""
 BEHIND = 0.6
 """An object is behind another that covers this share of it."""
 HIDDEN_FOR = 1.0
@@ -91,15 +89,6 @@ class Fusion:
         objects.boxes = self.edges.as_detected(objects.boxes)
         return objects
 
-    def expected(self) -> Localizations:
-        """Where the detector should find the objects. Where two overlap, the localizer may have followed either."""
-        boxes = self.edges.as_detected(self.motion.boxes)
-        confidences = 1 - self.status["doubt"]
-        own, other, ious = overlaps(boxes, boxes)
-        confidences[own[(own != other) & (ious >= CROWDED)]] = 0
-        sights = np.where(self.in_view(), Sight.VISIBLE, Sight.HIDDEN).astype(np.int8)
-        return Localizations(self.anchors.ids, boxes, confidences, self.motion.spreads(), sights)
-
     def worth_localizing(self) -> Array:
         """The mask of the objects of which a localization would tell more than the motion model knows."""
         is_unsure = self.motion.unseen_deviations() >= UNSURE * self.status["spread"]
@@ -138,11 +127,12 @@ class Fusion:
         """
         objects = Tracks.join([matched, lost])
         is_detected = objects.origins == Origin.DETECTED
-        objects.boxes[is_detected] = self.edges.completed(objects[is_detected])
         rows = match_ids(objects.ids, self.anchors.ids)
+        status = taken(self.status, rows, 0)
+        completed = self._completed(objects[is_detected], rows[is_detected])
+        objects.boxes[is_detected], status["guessed"][is_detected] = completed
         self.motion.detected(rows, objects.boxes, objects.scores, is_detected)
 
-        status = taken(self.status, rows, 0)
         is_dropped = match_ids(self.anchors.ids, objects.ids) < 0
         self.misses.count(returned=status["miss"][is_detected], ended=self.status["miss"][is_dropped])
         status["miss"][is_detected] = Miss.NONE
@@ -167,3 +157,15 @@ class Fusion:
         self.status = status
         self.detected = objects
         self.anchors = Tracks(objects.ids, self.motion.boxes, objects.scores, objects.classes, objects.origins)
+
+    def _completed(self, detected: Tracks, rows: Array) -> tuple[Array, Array]:
+        """As `Edges.completed`. A length that was guessed before is replaced, since its change is no motion."""
+        predicted = taken(self.motion.boxes, rows, np.nan)
+        was_guessed = taken(self.status["guessed"], rows, False)
+        is_revised = was_guessed.any(1)
+        boxes, is_guessed = self.edges.completed(detected, np.where(is_revised[:, None], np.nan, predicted))
+        lengths = boxes[:, 2:] - boxes[:, :2]
+        from_opposite_sides = np.hstack([predicted[:, 2:] - lengths, predicted[:, :2] + lengths])
+        revised = np.where(was_guessed, from_opposite_sides, predicted)
+        self.motion.move(rows[is_revised], revised[is_revised])
+        return boxes, is_guessed

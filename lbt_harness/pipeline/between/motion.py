@@ -73,6 +73,10 @@ class Motion:
         self.unlocalized_for[rows] = 0
         self._mix()
 
+    def move(self, rows: Array, boxes: Array) -> None:
+        """Put the objects at `rows` in these boxes, and leave their velocities and covariances alone."""
+        self.filters["position"][rows] += (to_log_centres(boxes) - self.positions[rows])[:, :, None]
+
     def detected(self, rows: Array, boxes: Array, scores: Array, is_detected: Array) -> None:
         """Go on with the objects at `rows`, and with new ones where that is -1. The others are forgotten."""
         self.filters = taken(self.filters, rows, 0)

@@ -13,6 +13,7 @@ STATUS = np.dtype(
         ("gone_for", np.int64),  # Localizations in a row that have called it gone.
         ("lost", np.bool_),  # It had no detection in the last detected frame, and has not been found since.
         ("tentative", np.bool_),  # The tracker took its detection without reporting it, and it was not seen since.
+        ("guessed", np.bool_, (4,)),  # Its sides that lay beyond the edge when it entered, and have not been seen.
         ("miss", np.int8),  # The `Miss` that it was first taken for, since its last detection.
     ]
 )

@@ -19,6 +19,7 @@ from lbt_harness.contracts import (
 )
 from lbt_harness.kit.matching import match_ids, taken
 from lbt_harness.pipeline.between import rescue
+from lbt_harness.pipeline.between.expectation import expected
 from lbt_harness.pipeline.between.following import ByDetections, ById, Follower, Update
 from lbt_harness.pipeline.between.fusion import Fusion
 from lbt_harness.pipeline.between.search import Search
@@ -65,7 +66,7 @@ class Tracking:
             detections = Detections.join([detections, self._stand_ins.detections(rescued)])
         self._stopwatch.lap("track")
         if self._is_in_gap:
-            self._follower.expect(fusion.expected(), frame)
+            self._follower.expect(expected(fusion), frame)
         update = self._follower.update(detections, frame)
         tracks = _with_rescues_marked(update, first_rescued)
 
