@@ -1,8 +1,10 @@
 """The DLA-34 networks as plugins: the authors' tracks on the reference clip, and every way to run a tracker."""
 
 import csv
+import json
 import shutil
 import sys
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from unittest.mock import patch
@@ -247,6 +249,11 @@ def test_a_study_says_which_tracker_was_the_rule_and_which_the_network(reference
     with Path("out/results.csv").open() as file:
         rows = {row["tracker"]: row for row in csv.DictReader(file)}
     assert "rule" in rows["A"]["remark"] and float(rows["B"]["IDF1"]) == 100
+    inspected = cli("inspect", "out", "--out", "page.html").output
+    for text in (inspected, Path("page.html").read_text()):
+        assert "public: the association rule alone, not the network" in text and "B: the network, with" in text
+    lbt.export("out", out="out.zip")
+    assert zipfile.ZipFile("out.zip").namelist() == ["tracker=A,detector=public/clip.txt", "tracker=B/clip.txt"]
 
 
 def test_a_study_without_ground_truth_says_so_too(references):
@@ -257,7 +264,10 @@ def test_a_study_without_ground_truth_says_so_too(references):
 
 
 def test_tune_searches_a_networks_association(references, spec):
-    result = lbt.tune(labelled(references, "fairmot"), tracker=spec("fairmot"), trials=2, out="out", jobs=1)
+    options = ("--tracker", spec("fairmot"), "--trials", 2, "--jobs", 1, "--out", "out")
+    shown = cli("tune", labelled(references, "fairmot"), *options).stdout
+    assert "Tracker: the network, with the weights of fairmot.pth." in shown
+    result = json.loads(Path("out/tune.json").read_text())
     assert f"weights={references.checkpoint('fairmot')}" in result["tracker"]
     assert result["validation"]["default"]["TP"] > 0
 

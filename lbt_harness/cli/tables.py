@@ -125,8 +125,7 @@ def _run_notes(run: RunRecord) -> Iterator[str]:
     for mapping in dict.fromkeys(score_mappings):
         if mapping != "raw":
             yield f"Scores: {mapping}."
-    remarks = [record.plugin_notes["remark"] for record in records if "remark" in record.plugin_notes]
-    for remark in dict.fromkeys(remarks):
+    for remark in run.remarks:
         yield f"Tracker: {remark}."
     cues = [pair for record in records for pair in record.cues.items()]
     for cue, source in dict.fromkeys(cues):

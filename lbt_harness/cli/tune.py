@@ -72,6 +72,7 @@ def _notes(record: "TuneRecord") -> list[str]:
         f"Chosen on: {_frames(training.conditions)}. There, {record.search.trials} trials took {metric} from "
         f"{training.default:.1f} to {training.tuned:.1f}.",
     ]
+    notes += [f"Tracker: {remark}." for remark in record.remarks]
     if getattr(record.validation.tuned, metric) < getattr(record.validation.default, metric):
         notes.append("The default does better on the held-out frames, so this setting may suit only those it saw.")
     for fitted in record.validation.fitted:

@@ -15,6 +15,7 @@ from lbt_harness.exporting.saved import SavedFolder, SavedRun, SavedSequence, re
 from lbt_harness.files import atomic, file_name
 from lbt_harness.formats.mot import plain_text
 from lbt_harness.report.grouping import AXES, Position, varying
+from lbt_harness.report.wording import without_own_detector
 from lbt_harness.storage.outputs import claimed_file, require_no_inputs
 from lbt_harness.storage.records.study import Axes
 
@@ -99,7 +100,8 @@ def _placed(runs: list[SavedRun], by_threshold: bool) -> Iterator[tuple[SavedRun
     for run, position in zip(runs, positions, strict=True):
         place = ""
         if axes:
-            place += file_name(",".join(f"{axis}={position[axis]}" for axis in axes)) + "/"
+            parts = [f"{axis}={position[axis]}" for axis in without_own_detector(position, axes)]
+            place += file_name(",".join(parts)) + "/"
         if by_threshold:
             place += file_name(str(run.axes.threshold or 0.0)) + "/"
         yield run, place

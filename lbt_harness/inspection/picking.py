@@ -7,6 +7,7 @@ from pathlib import Path
 
 from lbt_harness.errors import InputError, UsageError, suggest
 from lbt_harness.report.grouping import axis_text
+from lbt_harness.report.wording import without_own_detector
 from lbt_harness.storage.records.run import RunRecord
 from lbt_harness.storage.records.study import Axes, AxisValue, StudyRecord
 
@@ -92,7 +93,7 @@ def _too_many(folder: Path, choice: str, candidates: list[Candidate]) -> UsageEr
 
 def _name(candidate: Candidate, everything: list[Candidate]) -> str:
     parts = [candidate.values["tracker"]]
-    for key in _varying(everything):
+    for key in without_own_detector(candidate.values, _varying(everything)):
         value = candidate.values[key]
         if key != "tracker" and value not in ("none", USUAL.get(key)):
             parts.append(f"{key}={value}")

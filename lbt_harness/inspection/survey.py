@@ -54,8 +54,12 @@ class Survey:
             only_class=self.options.only_class,
             long_miss=self.options.long_miss,
             runs=[tally.inspected(self.options.only_class) for tally in self._tallies],
-            notes=[*self._notes, *self._score_notes()],
+            notes=[*self._notes, *self._remarks(), *self._score_notes()],
         )
+
+    def _remarks(self) -> list[str]:
+        runs = [tally.run for tally in self._tallies]
+        return [f"{run.name}: {remark}" for run in runs if run.record for remark in run.record.remarks]
 
     def _score_notes(self) -> list[str]:
         """A note names its run only if the other run lacks it."""

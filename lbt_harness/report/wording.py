@@ -27,8 +27,12 @@ def named_at(position: Position, axis: str) -> str:
 
 
 def worth_naming(position: Position, axes: Iterable[str]) -> list[str]:
-    """The `axes` that have a value. A joint network is named once, though it is both tracker and detector."""
-    axes = [axis for axis in axes if position[axis] is not None]
+    """Those of the `axes` that say something."""
+    return [axis for axis in without_own_detector(position, list(axes)) if position[axis] is not None]
+
+
+def without_own_detector(position: Position, axes: list[str]) -> list[str]:
+    """A joint network is named once, though it is both tracker and detector."""
     if "tracker" not in axes:
         return axes
     return [axis for axis in axes if not _is_own_detector(position, axis)]

@@ -110,9 +110,8 @@ def caption(study: AgreementStudy) -> list[str]:
 
 def _remarks(study: AgreementStudy) -> Iterator[str]:
     for run in study.runs:
-        for record in run.config.sequences.values():
-            if remark := record.plugin_notes.get("remark"):
-                yield f"{run.request.tracker.label}: {remark}."
+        for remark in run.remarks:
+            yield f"{run.request.tracker.label}: {remark}."
 
 
 def is_thinned(agreement: Agreement) -> bool:

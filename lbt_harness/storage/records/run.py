@@ -93,3 +93,9 @@ class RunRecord(Record):
     @property
     def request(self) -> Request:
         return self.config.request
+
+    @property
+    def remarks(self) -> list[str]:
+        """What the tracker says of itself, such as whether a joint method's rule or its network ran."""
+        notes = [record.plugin_notes for record in self.config.sequences.values()]
+        return list(dict.fromkeys(each["remark"] for each in notes if "remark" in each))

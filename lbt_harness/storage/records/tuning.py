@@ -72,6 +72,8 @@ class TuneRecord(Record):
     threshold: float | None
     options: Json
     """Every option of the tuned tracker."""
+    remarks: list[str] = field(default_factory=list)
+    """What the tracker says of itself."""
     validation: Validation
     training: Training
     search: SearchRecord

@@ -95,6 +95,7 @@ def _tuned(recipe: Recipe, space: Space, division: Division, options: SearchOpti
         tracker=winner.tracker.typed,
         threshold=winner.settings.threshold,
         options=winner.tracker.options.model_dump(mode="json"),
+        remarks=training[0][0].remarks,
         validation=Validation(
             default=conditions.averaged([each.default for each in held_out]),
             tuned=conditions.averaged([each.tuned for each in held_out]),
