@@ -22,6 +22,7 @@ import networks
 import outputs
 import pages
 import parts
+import periods
 import tuning
 import verbs
 
@@ -39,7 +40,11 @@ OTHERS = [
     lapse.lapse_parts,
     localizing.localizing,
     localizing.localizer_calibration,
-    accuracy.strong,
+    periods.strong,
+    periods.true_boxes,
+    periods.walking_camera,
+    periods.held_out,
+    periods.delayed,
     accuracy.between,
     accuracy.extended,
     accuracy.joint,

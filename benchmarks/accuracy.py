@@ -4,10 +4,7 @@ from pathlib import Path
 from statistics import mean
 from typing import Any
 
-import numpy as np
-
 import lbt_harness as lbt
-from lbt_harness.kit.gaps import fill_gaps
 from measure import Rows
 
 YOLOX = "public:file=yolox.txt"
@@ -58,35 +55,6 @@ def between(data: Path, scratch: Path) -> Rows:
     panel.spines[["top", "right"]].set_visible(False)
     panel.legend(frameon=False)
     figure.savefig(PLOT, dpi=110)
-
-
-def strong(data: Path, scratch: Path) -> Rows:
-    """Mean HOTA of lapse with `colour` on `strong`, which has YOLOX's detections, beside the two simplest controls."""
-    periods = (3, 7, 15)
-
-    def hota(**options: Any) -> str:
-        result = lbt.run(data / "strong", embedder="colour", **options)
-        return f"{mean(each['HOTA'] for each in result['sequences'].values()):.1f}"
-
-    plain = hota()
-    for name in ("siamese", "coast"):
-        yield {"Between detections": name, "d=0": plain} | {f"d={d}": hota(lbt=d, localizer=name) for d in periods}
-    interpolated = {f"d={d}": f"{_interpolated(data / 'strong', d):.1f}" for d in periods}
-    yield {"Between detections": "linear interpolation, offline", "d=0": plain} | interpolated
-
-
-def _interpolated(folder: Path, d: int) -> float:
-    """Track every (d+1)th frame, join each track's boxes with straight lines, and score every frame."""
-    result = lbt.run(folder, stride=d + 1, embedder="colour")
-    hotas = []
-    for name, table in result.tracks.items():
-        frames = np.arange(result["config"]["sequences"][name]["length"])
-        filled = fill_gaps(table, frames, frames, np.inf)
-        corners = filled.boxes[:, :2]
-        sizes = filled.boxes[:, 2:] - filled.boxes[:, :2]
-        rows = np.column_stack([filled.frames + 1, filled.ids, corners, sizes])
-        hotas.append(lbt.score(folder / name, rows)["combined"]["HOTA"])
-    return mean(hotas)
 
 
 def extended(data: Path, scratch: Path) -> Rows:
