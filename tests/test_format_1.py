@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import lbt_harness as lbt
-from helpers import ROOT, SMALL_DEMO
+from helpers import ROOT, SMALL_DEMO, build
 
 
 @pytest.fixture(autouse=True)
@@ -57,10 +57,17 @@ def test_a_study_goes_on_in_its_folder_and_loses_no_cell():
     assert cells <= set(Path("study/cells").iterdir())
 
 
-def test_weights_track_as_they_did_and_can_be_trained_on():
+def test_weights_localize_as_they_did_and_can_be_trained_on():
     model = "siamese:weights=siamese.safetensors"
+    picture = np.random.default_rng(0).integers(0, 256, (30, 40, 3), np.uint8).repeat(8, 0).repeat(8, 1)
+    objects = lbt.Tracks.of([1, 2], [(60, 50, 100, 130), (180, 90, 260, 150)])
+    localizer = build("localizer", model, device="cpu")
+    localizer.anchor(objects, lbt.Frame(0, 0.0, picture))
+    found = localizer.localize(objects, lbt.Frame(1, 0.04, np.roll(picture, (3, 6), (0, 1))))
+    as_released = np.array([(65.94, 53.29, 105.66, 132.74), (185.5, 93.09, 265.73, 152.76)])
+    assert found.boxes == pytest.approx(as_released, abs=0.02)
     result = lbt.run(dataset=SMALL_DEMO, detector="truth", tracker="sort", lbt=3, localizer=model, device="cpu")
-    assert result["combined"]["HOTA"] == pytest.approx(89.77, abs=0.5)
+    assert result["combined"]["HOTA"] > 89.77 - 0.5  # The release's figure. The fusion may do better with them.
     scenes = "demo:scenes=10,frames=4,training=true,width=320,height=192"
     figures = lbt.train("localizer", model=model, dataset=scenes, steps=2, batch_size=8, out="more")
     assert figures["IoU"] > figures["prior's IoU"] + 0.05

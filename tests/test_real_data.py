@@ -92,6 +92,17 @@ def test_lbt_keeps_bytetracks_accuracy(data):
         assert mean(hotas(data, tracker="bytetrack", lbt=d)) >= plain + margin
 
 
+@pytest.mark.parametrize(
+    ("options", "floor", "margin"), [("d=7", 71.5, 2), ("d=7,delay=8", 65, 3), ("d=31,offline=true", 65, 4)]
+)
+def test_lbt_beats_its_control_with_a_strong_detector(data, options, floor, margin):
+    def hota(localizer):
+        result = lbt.run(data / "strong", lbt=options, localizer=localizer, embedder="colour")
+        return mean(each["HOTA"] for each in result["sequences"].values())
+
+    assert hota("siamese") >= max(floor, hota("coast") + margin)
+
+
 @pytest.mark.parametrize(("tracker", "margin"), [("sort", 0), ("kiou", 0), ("ocsort", -1.5)])
 def test_lbt_extends_other_trackers(data, tracker, margin):
     plain, skipping = (
