@@ -15,6 +15,10 @@ ENOUGH_POINTS = 6
 NOISE = 0.07
 STILL_SHARE = 0.25
 """The camera is still if this share of the points move by less than so many reduced pixels. The rest may be a crowd."""
+LEAST_SPAN = 0.4
+"""Tracked points that span less of the image's longer side may all be on one object before a blank background."""
+LEFT_BY_LIGHT = 0.5
+"""Two frames differ only in their light if matching their brightness leaves less than this share of the difference."""
 AT_REST_AFTER = 1.0
 LOOK_EVERY = 0.2
 """A camera that has been still for so many seconds is looked at no more often than this, until it moves."""
@@ -58,7 +62,18 @@ def _shift(before: Grey, now: Grey, points: Array) -> Array:
     shifts = (moved - points)[is_tracked]
     if len(shifts) < ENOUGH_POINTS or (np.abs(shifts).max(1) * now.scale < NOISE).mean() >= STILL_SHARE:
         return np.zeros(2)
+    size = now.image.shape[::-1]
+    spans = np.ptp(points[is_tracked], axis=0) * now.scale / size
+    if spans[np.argmax(size)] < LEAST_SPAN or _differ_in_light(before, now):
+        return np.zeros(2)
     return np.median(shifts, 0)
+
+
+def _differ_in_light(before: Grey, now: Grey) -> bool:
+    """Optical flow takes flicker or a fade on a shaded surface for motion."""
+    old, new = (grey.image[::8, ::8].astype(float) for grey in (before, now))
+    gain = new.mean() / max(old.mean(), 1)
+    return bool(np.abs(new - gain * old).mean() < LEFT_BY_LIGHT * np.abs(new - old).mean())
 
 
 def _is_inside(points: Array, boxes: Array) -> Array:
