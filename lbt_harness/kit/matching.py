@@ -35,5 +35,8 @@ def match_ids(ids: Array, among: Array) -> Array:
 
 def taken(values: Array, rows: Array, default: float) -> Array:
     """`values[rows]`, with `default` where the row is -1."""
-    last_row = np.full((1, *values.shape[1:]), default, values.dtype)
-    return np.concatenate([values, last_row])[rows]
+    if not len(values):
+        return np.full((len(rows), *values.shape[1:]), default, values.dtype)
+    chosen = values.take(rows, axis=0)
+    chosen[rows < 0] = default
+    return chosen
