@@ -170,6 +170,8 @@ class Tracker(Plugin):
     """The embedder to add whenever images are decoded for another plugin, unless its cues have another source."""
     offline: bool = False
     """True if `finish` looks at later frames. Every result says so."""
+    reports_online: bool = True
+    """False if `update` only gathers detections for `finish`. LBT's `offline` and `delay` are then refused."""
     one_class_a_track: bool = False
     """True to give each whole track the class that it was last reported with. A result that this changes says so."""
     stored_boxes: Table | None = None

@@ -36,7 +36,9 @@ def fill_gaps(results: Table, frames: Array, times: Array, longest: float) -> Ta
 
     start = rows[before]
     end = rows[after]
-    share = (times[added_places] - row_times[before]) / (row_times[after] - row_times[before])
+    elapsed = times[added_places] - row_times[before]
+    duration = row_times[after] - row_times[before]
+    share = elapsed / np.where(duration > 0, duration, 1)  # Frames may share a time.
     boxes = start.boxes + share[:, None] * (end.boxes - start.boxes)
     origins = np.full(len(before), Origin.INTERPOLATED)
     added = Tracks.of(start.ids, boxes, np.minimum(start.scores, end.scores), start.classes, origins)

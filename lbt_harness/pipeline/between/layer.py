@@ -3,6 +3,7 @@
 from copy import deepcopy
 
 from lbt_harness.contracts import Context, Frame, Localizations, Observation, Table, Tracker, Tracks
+from lbt_harness.errors import UsageError
 from lbt_harness.pipeline.between.camera import Camera
 from lbt_harness.pipeline.between.fusion import Fusion
 from lbt_harness.pipeline.between.schedule import Schedule
@@ -23,13 +24,19 @@ class BetweenFrames:
 
     def __init__(self, recipe: Recipe, tracker: Tracker, context: Context, call: Caller) -> None:
         assert recipe.localizer
+        options = recipe.settings.lbt
+        if (options.offline or options.delay) and not tracker.reports_online:
+            raise UsageError(
+                f"--lbt {options.typed} works on the tracks of each frame, and {recipe.tracker.entry.name} gives its "
+                f"own only after the last frame; use --lbt d={options.d}"
+            )
         self.choice = recipe.localizer
-        self.schedule = Schedule(recipe.settings.lbt.d, context.fps)
+        self.schedule = Schedule(options.d, context.fps)
         self._stopwatch = call.stopwatch
         self._camera = Camera()
         self._fusion = Fusion(context.sequence.size if context.sequence else None)
         self._search = Search(self.choice, context, call)
-        self._watcher = self._offline_watcher() if recipe.settings.lbt.offline else Watcher()
+        self._watcher = self._offline_watcher() if options.offline else Watcher()
         self._tracking = Tracking(recipe, tracker, self._fusion, self._search, self._watcher, call)
         self._waiting: list[View] = []
         """Frames that the tracker has not been shown, since their detection or an earlier frame's has not come yet."""

@@ -1,14 +1,19 @@
 """A localizer, asked about the objects of a fusion."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from lbt_harness.contracts import Array, Capabilities, Context, Frame, Localizations, Localizer, Tracks
+from lbt_harness.kit.boxes import to_centres
 from lbt_harness.pipeline import checks
 from lbt_harness.pipeline.between.fusion import Fusion
 from lbt_harness.pipeline.caller import Caller
 from lbt_harness.setup.choice import Choice
+
+SPREAD_LIMITS = (1e-3, 1e2)
+"""As shares of the box's width or height. Beyond these, the filters' and the smoother's arithmetic breaks down."""
 
 
 class Search:
@@ -34,15 +39,18 @@ class Search:
 
     def look(self, fusion: Fusion, chosen: Array, frame: Frame) -> Localizations:
         """Look for the objects in the mask `chosen`, and tell the fusion."""
-        found = self.localize(fusion.estimates()[chosen], frame)
+        found = self._localize(fusion.estimates()[chosen], frame)
         if len(found):
             fusion.fuse(np.flatnonzero(chosen), found)
         return found
 
-    def localize(self, priors: Tracks, frame: Frame) -> Localizations:
+    def _localize(self, priors: Tracks, frame: Frame) -> Localizations:
         if not len(priors):
             return Localizations.unseen(priors)
         self.count += len(priors)
         self._call.stopwatch.lap("track")
         check = partial(checks.localizations, priors=priors)
-        return self._call(self._choice, "localize", check, self._localizer.localize, priors, frame)
+        found = self._call(self._choice, "localize", check, self._localizer.localize, priors, frame)
+        lengths = to_centres(priors.boxes)[:, [2, 3, 2, 3]]
+        least, most = SPREAD_LIMITS
+        return replace(found, spreads=np.clip(found.spreads, least * lengths, most * lengths))

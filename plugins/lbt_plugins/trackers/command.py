@@ -35,6 +35,7 @@ class Command(lbt.Tracker):
     """Runs an external program on a thinned copy of each sequence, and takes the results that it writes."""
 
     offline = True  # It is given the whole sequence, so it may look ahead.
+    reports_online = False
 
     class Options(lbt.Options):
         args: tuple[str, ...] = Field(min_length=1)

@@ -78,11 +78,20 @@ class BothEnds(Watcher):
         if self._forward:
             self._close(self._forward, self._forward.last_in_view)
         detections = np.concatenate(self._detections)
-        is_tentative = detections["id"] < 0
-        detections["id"][is_tentative] = [self._ids.get(key, -1) for key in detections["key"][is_tentative].tolist()]
+        detections["id"] = self._with_later_ids(detections)
         detections["id"] = linked_ids(detections, np.concatenate(self._links))
         localizations = np.concatenate(self._localizations)
         return filled(detections, localizations, sample, np.array(self._camera_offsets), self._fusion.edges)
+
+    def _with_later_ids(self, detections: Array) -> Array:
+        """Their ids. A tentative one takes that which its key was given later, unless that has a detection already."""
+        is_tentative = detections["id"] < 0
+        ids = detections["id"].copy()
+        ids[is_tentative] = [self._ids.get(key, -1) for key in detections["key"][is_tentative].tolist()]
+        order = np.lexsort((is_tentative, ids, detections["frame"]))
+        is_repeated = (np.diff(detections["frame"][order]) == 0) & (np.diff(ids[order]) == 0)
+        ids[order[1:][is_repeated]] = -1
+        return ids
 
     def _backward(self, view: View, sources: Array) -> Pass:
         fusion = self._fusion.reversed()

@@ -47,16 +47,24 @@ def _stretches(detections: Array, sample: Sample) -> Iterator[Array]:
     numbers = numbers[np.argsort(detections["id"][numbers], kind="stable")]
     ids = detections["id"][numbers]
     # The time from when it was last followed to when it is followed again.
-    last_places = sample.indices.searchsorted(detections["last_frame"][numbers[:-1]])
-    first_places = sample.indices.searchsorted(detections["first_frame"][numbers[1:]])
+    first_places, last_places = _places(detections[numbers], sample)
+    first_places, last_places = first_places[1:], last_places[:-1]
     lost_for = sample.times[first_places] - sample.times[np.minimum(last_places + 1, first_places)]
     if len(numbers):
         yield from np.split(numbers, 1 + np.flatnonzero((np.diff(ids) != 0) | (lost_for > LONGEST_LOST)))
 
 
+def _places(detections: Array, sample: Sample) -> tuple[Array, Array]:
+    """In the sample, of the first and the last frame that each detection reaches. A stride may have left those out."""
+    first_places = sample.indices.searchsorted(detections["first_frame"])
+    last_places = sample.indices.searchsorted(detections["last_frame"], "right") - 1
+    return first_places, last_places
+
+
 def _path(detections: Array, localizations: Array, sample: Sample, offsets: Array) -> tuple[Table, Array, Array]:
     """One stretch: its table, still without boxes; its rows for the smoother; and what their positions count from."""
-    first, last = sample.indices.searchsorted([detections["first_frame"][0], detections["last_frame"][-1]])
+    first_places, last_places = _places(detections, sample)
+    first, last = first_places[0], last_places[-1]
     frames = sample.indices[first : last + 1]
     zero = offsets[first : last + 1] - offsets[first] + detections["position"][0]
     rows = np.zeros(len(frames), ROW)
