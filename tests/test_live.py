@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 import time
+from functools import partial
 from pathlib import Path
 
 import av
@@ -179,7 +180,8 @@ def test_tracks_can_be_read_as_they_come_and_a_signal_leaves_a_whole_result(stop
     truth = walkers(20_000)
     source = sequence(truth=truth, detections=as_detections(truth), fps=50)
     words = [*HARNESS, "run", source, *QUICK_WORDS, "--out", "run", "--json"]
-    with subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as running:
+    without_nohup = partial(signal.signal, signal.SIGHUP, signal.SIG_DFL)
+    with subprocess.Popen(words, stdout=subprocess.PIPE, text=True, preexec_fn=without_nohup) as running:
         try:
             wait_for_rows(Path("run/tracks.csv"), 90, running)
         finally:
@@ -191,7 +193,27 @@ def test_tracks_can_be_read_as_they_come_and_a_signal_leaves_a_whole_result(stop
     assert f"the run was ended at frame {record['frames']} of 20000" in record["notes"]
     for saved in ("run", "run/tracks.csv"):
         assert lbt.score(source, saved)["combined"] == result["combined"]
-    cli("inspect", "run", "--out", "page.html")
+    assert "bytetrack, live" in cli("inspect", "run", "--out", "page.html").stdout
+    warning = f"(--live): it tracked only {result['timing']['frames']:,} of 20,000 frames"
+    assert warning in cli("export", "run", "--out", "run.zip").stderr
+
+
+def test_a_run_that_is_ended_early_names_the_sequences_that_it_did_not_reach():
+    for name in ("one", "two"):
+        sequence(f"data/{name}", truth=walkers(5_000), fps=50)
+
+    class Ending(lbt.Detector):
+        stateful = True
+
+        def detect(self, frames):
+            if frames[0].index > 0:
+                signal.raise_signal(signal.SIGINT)
+            return [lbt.Detections.of([[0, 0, 30, 60]])]
+
+    result = lbt.run("data", detector=Ending, out="run", **QUICK)
+    saved = json.loads(Path("run/run.json").read_text())
+    assert list(saved["config"]["sequences"]) == ["one"] and saved["combined"] == result["combined"]
+    assert "the run was ended before two" in saved["config"]["sequences"]["one"]["notes"]
 
 
 @pytest.mark.parametrize(("moment", "kept"), [("loading", []), ("rendering", ["clip.txt", "run.json", "tracks.csv"])])

@@ -75,6 +75,18 @@ def test_ids_and_coordinates_outlast_a_dropped_and_a_silent_connection(scheme, m
     assert np.diff(rows["time"].unique()).max() >= 2  # The silence shows in the times.
 
 
+def test_a_moving_object_keeps_its_id_across_an_outage():
+    """At stated times, as a camera's frames come after an outage of 3 s."""
+    stream = lbt.Stream(FPS, detector=bright, lbt="d=0,delay=2")
+    ids = set()
+    for number in [*range(50), *range(50 + 3 * FPS, 60 + 3 * FPS)]:
+        image = np.full((240, 640, 3), 40, np.uint8)
+        image[60:160, 20 + 2 * number : 60 + 2 * number] = 230
+        tracks = stream.step(image, number / FPS)
+        ids.update(tracks.ids.tolist())
+    assert len(ids) == 1 and np.allclose(tracks.boxes, [[20 + 2 * number, 60, 60 + 2 * number, 160]], atol=5)
+
+
 def test_frames_are_timed_by_capture_and_dropped_while_the_caller_is_busy():
     with Camera("rtsp") as camera:
         frames = []

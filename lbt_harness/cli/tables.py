@@ -136,7 +136,7 @@ def _live_notes(timing: Timing, latency: Quantiles) -> Iterator[str]:
     milliseconds = (
         f"{1000 * latency.median:.0f} ms at the median and {1000 * latency.p95:.0f} ms at the 95th percentile"
     )
-    yield f"Live: {timing.dropped} more were dropped. From capture to answer took {milliseconds}."
+    yield f"Frames dropped: {timing.dropped:,}. From capture to answer took {milliseconds}."
     if timing.detection_delay:
         yield f"Detections came {timing.detection_delay.median:.2f} s late at the median."
 

@@ -16,7 +16,7 @@ from lbt_harness.storage.records.study import Axes, StudyRecord
 from lbt_harness.storage.results import read_saved
 from lbt_harness.studies.store import Store
 
-_SAMPLING = ("fps", "stride", "phase", "frames", "split")
+_SAMPLING = ("fps", "stride", "phase", "frames", "split", "live")
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,7 @@ def _run(folder: Path, run: RunRecord) -> SavedRun:
             folder=folder,
             cell=record.cell,
             length=record.length,
-            tracked_frames=record.sample.frames,
+            tracked_frames=record.sample.frames - (run.timing.sequences[name].dropped or 0),
             speed=run.timing.sequences[name].fps,
             protocol=record.protocol.name if record.protocol else None,
             private=_is_private(run.request.tracker, record.detector),

@@ -117,7 +117,9 @@ def _is_study(folder: Path) -> bool:
 def _name(record: RunRecord) -> str:
     settings = record.request.settings
     parts = [record.request.tracker.label]
-    if record.request.localizer:
+    if settings.live:
+        parts.append("live")
+    elif record.request.localizer:
         parts.append(settings.lbt.typed)
     if settings.fps:
         parts.append(f"fps={settings.fps:g}")

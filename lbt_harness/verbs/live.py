@@ -6,6 +6,7 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 
 from lbt_harness.contracts import Sequence, Truth
+from lbt_harness.errors import first_few
 from lbt_harness.formats.tidy import NamedTracks
 from lbt_harness.live.loop import LiveLoop, Punctuality
 from lbt_harness.live.opening import open_live
@@ -50,8 +51,13 @@ class LiveRun:
                     self._track(sequence, video_without)
                 if sequence.name in self.tracked and truths[sequence.name]:
                     self._save(sequence, truths[sequence.name])
-        if not self.tracked:  # It was stopped before its first frame.
-            raise KeyboardInterrupt
+            if not self.tracked:  # It was stopped before its first frame.
+                raise KeyboardInterrupt
+            if unplayed := sequences[len(self.tracked) :]:
+                last = sequences[len(self.tracked) - 1]
+                names = first_few(sequence.name for sequence in unplayed)
+                self.tracked[last.name].record.notes.append(f"the run was ended before {names}")
+                self._save(last, truths[last.name])
 
     def _track(self, sequence: Sequence, video_without: Collection[str] | None) -> None:
         """The result is saved first, since a silent camera or a slow detector may take seconds to let go."""
