@@ -125,7 +125,8 @@ def test_render_writes_h264_with_the_sources_times_and_saves_unasked():
     assert json.loads(Path("runs/clip/run.json").read_text())["combined"] == {}
     assert Path("runs/clip/data/clip.txt").read_text()
     with av.open("runs/clip/clip-tracks.mp4") as container:
-        assert (container.streams.video[0].codec.name, container.streams.video[0].pix_fmt) == ("h264", "yuv420p")
+        codec = container.streams.video[0].codec_context
+        assert (codec.name, codec.pix_fmt) == ("h264", "yuv420p")
         frames = list(container.decode(video=0))
     assert [frame.time for frame in frames] == pytest.approx(np.arange(5) * 0.08)
     assert (np.abs(frames[2].to_ndarray(format="bgr24")[:330].astype(int) - images[4][:330]) > 80).sum() > 1000
