@@ -32,6 +32,9 @@ MOST_DOUBT = 3.0
 """But a detection's variance grows by this many times itself at most. Where a track jumps, the motion gives way."""
 VAGUE = 1e6
 """The variance, in pixels, of a prior that only keeps the equations regular."""
+WINDOW = 25_000
+MARGIN = 50
+"""To bound the memory, so many rows are solved at once, together with those of so many detections on either side."""
 
 
 class Equations:
@@ -83,7 +86,19 @@ class Equations:
 
 def smoothed(rows: Array) -> Array:
     """The position in each `ROW`. Positions are to be near 0."""
-    return np.column_stack([_equations(rows, k).solved()[:, POSITION] for k in range(4)])
+    positions = np.empty((len(rows), 4))
+    detected = np.flatnonzero(~np.isnan(rows["detected"][:, 0]))
+    for start in range(0, len(rows), WINDOW):
+        stop = min(start + WINDOW, len(rows))
+        earlier = detected[: detected.searchsorted(start)]
+        later = detected[detected.searchsorted(stop) :]
+        first = earlier[-MARGIN] if len(earlier) >= MARGIN else 0
+        end = later[MARGIN] + 1 if len(later) > MARGIN else len(rows)
+        window = rows[first:end].copy()
+        window["begins"][0] = True
+        for k in range(4):
+            positions[start:stop, k] = _equations(window, k).solved()[start - first : stop - first, POSITION]
+    return positions
 
 
 def _equations(rows: Array, k: int) -> Equations:
