@@ -5,7 +5,9 @@ import pytest
 
 import lbt_harness as lbt
 from helpers import as_detections, refused, sequence, walkers
-from localizers import PERFECT, follow, scripted
+from lbt_harness.kit.boxes import to_centres
+from lbt_harness.pipeline.between.offline import smoothing
+from localizers import PERFECT, Numbering, follow, scripted
 
 OFFLINE = "d=7,offline=true"
 
@@ -72,3 +74,30 @@ def test_a_track_that_strays_onto_a_false_detection_in_a_gap_keeps_its_own_detec
 def test_an_external_program_is_not_scored_as_if_it_ran_offline_or_late(d):
     words = ("--tracker", "command:args=cp {detections} {output}", "--localizer", "coast", "--lbt", d)
     assert "only after the last frame" in refused("run", sequence(), *words, code=2)
+
+
+def test_between_detections_a_displacement_leads_to_the_frame_before():
+    given = {}
+
+    class Noting(Numbering):
+        needs = frozenset({"displacement"})
+
+        def update(self, detections, frame):
+            given[frame.index] = to_centres(detections.boxes)[:, :2], detections.cues["displacement"]
+            return super().update(detections, frame)
+
+    np.savez(sequence() / "det/det.npz", displacement=np.tile((-2.0, 0), (90, 1)))
+    follow(PERFECT, "data/walk", 7, Noting)
+    for index in range(9, 16):
+        centres, displacements = given[index]
+        assert centres + displacements == pytest.approx(given[index - 1][0])
+
+
+@pytest.mark.parametrize(("d", "frames"), [(1, 900), (199, 450)])
+def test_a_long_track_is_smoothed_in_windows_as_it_would_be_whole(d, frames, monkeypatch):
+    truth = walkers(frames, 2)
+    truth[:, 2] += 12 * np.sin(truth[:, 0] / 5)
+    folder = sequence(truth=truth)
+    whole = follow(PERFECT, folder, f"d={d},offline=true")
+    monkeypatch.setattr(smoothing, "WINDOW", 150)
+    assert follow(PERFECT, folder, f"d={d},offline=true").boxes == pytest.approx(whole.boxes, abs=0.02)

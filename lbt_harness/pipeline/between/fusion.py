@@ -162,7 +162,7 @@ class Fusion:
         """As `Edges.completed`. A length that was guessed before is replaced, since its change is no motion."""
         predicted = taken(self.motion.boxes, rows, np.nan)
         was_guessed = taken(self.status["guessed"], rows, False)
-        is_revised = was_guessed.any(1)
+        is_revised = np.any(was_guessed, axis=1)
         boxes, is_guessed = self.edges.completed(detected, np.where(is_revised[:, None], np.nan, predicted))
         lengths = boxes[:, 2:] - boxes[:, :2]
         from_opposite_sides = np.hstack([predicted[:, 2:] - lengths, predicted[:, :2] + lengths])

@@ -28,9 +28,7 @@ def rescued(fusion: Fusion, found: Localizations, detections: Detections) -> Tra
     misses.note(fusion.status, is_found, Miss.FOUND)
     if not fusion.misses.is_trusted(Miss.FOUND):
         return Tracks.of()
-    objects = fusion.estimates()[is_found]
-    objects.boxes = fusion.edges.as_detected(objects.boxes)
-    return objects
+    return fusion.shown(is_found)
 
 
 def lost(fusion: Fusion, matched: Tracks) -> Tracks:

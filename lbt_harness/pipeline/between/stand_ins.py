@@ -3,6 +3,7 @@
 import numpy as np
 
 from lbt_harness.contracts import Array, Detections, Frame, Observation, Tracks
+from lbt_harness.kit.boxes import to_centres
 from lbt_harness.kit.matching import match_ids
 
 
@@ -26,8 +27,7 @@ class StandIns:
     def detections(self, followed: Tracks) -> Detections:
         last = self._last_detected[match_ids(followed.ids, self._keys)]
         if "displacement" in last.cues:
-            shift = last.boxes - followed.boxes
-            last.cues["displacement"] = (shift[:, :2] + shift[:, 2:]) / 2
+            last.cues["displacement"] = _displacements(followed.boxes, last.boxes)
         return Detections(followed.boxes.copy(), last.scores, last.classes, last.cues)
 
     def for_undetected_frame(self, followed: Tracks, frame: Frame) -> Detections:
@@ -35,8 +35,17 @@ class StandIns:
         frame.cues.update(self._frame_cues)
         if "camera" in frame.cues:  # The next detected frame's cue covers the whole gap.
             frame.cues["camera"] = np.eye(2, 3)
+        detections = self.detections(followed)
+        rows = match_ids(self._last_given.ids, followed.ids)
+        before = self._last_given.boxes[rows >= 0]
+        rows = rows[rows >= 0]
         if "propagated" in frame.cues:
-            rows = match_ids(self._last_given.ids, followed.ids)
-            frame.cues["propagated"] = np.hstack([self._last_given.boxes[rows >= 0], followed.boxes[rows[rows >= 0]]])
+            frame.cues["propagated"] = np.hstack([before, followed.boxes[rows]])
+        if "displacement" in detections.cues:
+            detections.cues["displacement"][rows] = _displacements(followed.boxes[rows], before)
         self._last_given = followed
-        return self.detections(followed)
+        return detections
+
+
+def _displacements(boxes: Array, earlier: Array) -> Array:
+    return (to_centres(earlier) - to_centres(boxes))[:, :2]
