@@ -22,6 +22,7 @@ class Stored(lbt.Tracker):
 
     detector = "none"
     offline = True  # Nothing is known of how they were made.
+    reports_online = False
 
     class Options(lbt.Options):
         folder: DirectoryPath
