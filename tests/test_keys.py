@@ -499,7 +499,11 @@ def test_built_in_code_is_keyed_by_what_it_uses():
 
     registry = Registry()
     harness = names(Code.of([ROOT / "lbt_harness/studies/bench.py"]))
-    assert {"lbt_harness/pipeline/fusion.py", "lbt_harness/kit/gaps.py", "lbt_harness/scoring/protocol.py"} <= harness
+    assert {
+        "lbt_harness/pipeline/between/fusion.py",
+        "lbt_harness/kit/gaps.py",
+        "lbt_harness/scoring/protocol.py",
+    } <= harness
     assert not any("report" in name or "cli" in name or "lbt_plugins" in name for name in harness)
     hf, sort = registry.entry("detector", "hf").code, registry.entry("tracker", "sort").code
     assert not any("trackers" in name for name in names(hf)) and not any("kiou" in name for name in names(sort))

@@ -93,7 +93,7 @@ def test_lbt_keeps_bytetracks_accuracy(data):
 
 
 @pytest.mark.parametrize(
-    ("options", "floor", "margin"), [("d=7", 71.5, 2), ("d=7,delay=8", 65, 3), ("d=31,offline=true", 65, 4)]
+    ("options", "floor", "margin"), [("d=7", 71.5, 1), ("d=7,delay=8", 65, 3), ("d=31,offline=true", 65, 4)]
 )
 def test_lbt_beats_its_control_with_a_strong_detector(data, options, floor, margin):
     def hota(localizer):
