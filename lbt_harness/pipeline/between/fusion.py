@@ -129,6 +129,7 @@ class Fusion:
         is_detected = objects.origins == Origin.DETECTED
         rows = match_ids(objects.ids, self.anchors.ids)
         status = taken(self.status, rows, 0)
+        status["span"][is_detected] += taken(self.motion.undetected_for, rows, 0)[is_detected]
         completed = self._completed(objects[is_detected], rows[is_detected])
         objects.boxes[is_detected], status["guessed"][is_detected] = completed
         self.motion.detected(rows, objects.boxes, objects.scores, is_detected)
@@ -144,7 +145,7 @@ class Fusion:
 
         is_lost = np.arange(len(objects)) >= len(matched)
         is_reported = match_ids(objects.ids, reported) >= 0
-        is_behind = is_lost & (self.motion.undetected_for <= HIDDEN_FOR)
+        is_behind = is_lost & (self.motion.undetected_for <= np.minimum(status["span"], HIDDEN_FOR))
         is_behind[is_behind] = covered_shares(objects.boxes[is_behind], matched.boxes) >= BEHIND
         misses.note(status, is_behind, Miss.BEHIND)
         was_shown = (status["hidden_for"] < np.inf) & ~status["tentative"]

@@ -5,6 +5,7 @@ import numpy as np
 STATUS = np.dtype(
     [
         ("detections", np.int64),  # How many it has had.
+        ("span", np.float64),  # Seconds from the first of them to the last.
         ("unchecked_for", np.float64),  # Seconds since it was last detected or looked for.
         ("spread", np.float64),  # Of its last localization's centre, in sizes.
         ("doubt", np.float64),  # One less the confidence of that localization.
