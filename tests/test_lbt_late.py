@@ -16,7 +16,7 @@ from lbt_harness.setup.sources import open_source
 from localizers import PERFECT, Numbering, follow, scripted
 
 
-@pytest.mark.parametrize("delay", [1, 3, 6])
+@pytest.mark.parametrize("delay", [1, 3, 5])
 @pytest.mark.parametrize(("tracker", "localizer"), [("lapse", "flow"), ("bytetrack", "siamese"), (Numbering, "flow")])
 def test_a_late_detection_is_carried_forward_to_the_present(tracker, localizer, delay):
     def run(options):

@@ -174,3 +174,10 @@ def test_a_long_pause_leaves_boxes_finite():
         box = [[100, 100, 140 + 20 * step, 180 + 40 * step, 0.9]]
         tracks = stream.step(time=time, detections=box if stream.needs_detections else None)
         assert np.isfinite(tracks.boxes).all() and paired_iou(tracks.boxes, tracks.boxes).all()
+
+
+def test_a_false_track_behind_another_coasts_for_no_longer_than_it_was_detected():
+    truth = np.array([(frame, 1, 160, 100, 100, 200, 1, 1, 1) for frame in range(1, 41)])
+    false = [(frame, -1, 180, 150, 40, 40, 0.9) for frame in (1, 5)]
+    tracks = follow("coast", sequence(truth=truth, detections=np.vstack([as_detections(truth), false]), fps=25), 3)
+    assert tracks.frames[tracks.ids == 2].max() < 12

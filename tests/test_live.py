@@ -22,6 +22,7 @@ from hypothesis import strategies as st
 import lbt_harness as lbt
 from cameras import BOXES, bright, picture, wait_for_rows, wait_until
 from helpers import HARNESS, as_detections, cli, process, refused, sequence, walkers, write, write_video
+from lbt_harness.live.feed import Captured, Feed
 from lbt_harness.pipeline.loop import Pipeline
 from lbt_harness.setup.registry import Registry
 from lbt_harness.setup.settings import Recipe, Settings
@@ -378,3 +379,16 @@ def test_a_quantile_is_never_too_low_and_at_most_one_percent_too_high(values, sh
         durations.add(value)
     exact = np.quantile(values, share, method="inverted_cdf")
     assert 1 - 1e-9 <= durations.quantile(share) / exact <= 1.01 + 1e-9
+
+
+def test_of_waiting_frames_only_the_newest_and_a_fresh_one_before_it_are_answered():
+    def taken(captured_at):
+        feed = Feed()
+        feed.fill(Captured(lbt.Frame(index, 0.0), captured_at) for index in range(5))
+        while feed.last_index != 4:
+            time.sleep(0.001)
+        feed.close()
+        return [each.frame.index for each in iter(lambda: feed.take(0), None)]
+
+    assert taken(time.monotonic() + 60) == [3, 4]
+    assert taken(time.monotonic() - 60) == [4]

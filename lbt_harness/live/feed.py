@@ -1,14 +1,18 @@
-"""Between a source's thread and the frame loop. It holds one frame, the newest, so no backlog can build up."""
+"""Between a source's thread and the frame loop. It holds the newest two frames, so no backlog can build up."""
 
+from collections import deque
 from collections.abc import Generator
 from contextlib import closing
 from dataclasses import dataclass
 from threading import Condition, Event, Thread
+from time import monotonic
 
 from lbt_harness.contracts import Frame
 
 POLL = 0.1
 """Seconds between looks at whether to stop, while no frame comes."""
+PATIENCE = 0.05
+"""Seconds for which the older frame is still worth answering. That rides out the arrival of a detection."""
 
 
 @dataclass(frozen=True)
@@ -25,7 +29,7 @@ class Feed:
         self.last_index: int | None = None
         """Of the last frame that the source has had, whether or not it was taken."""
         self._changed = Condition()
-        self._newest: Captured | None = None
+        self._newest: deque[Captured] = deque(maxlen=2)
         self._has_ended = False
         self._failure: BaseException | None = None
         self._thread: Thread | None = None
@@ -48,9 +52,9 @@ class Feed:
     def take(self, timeout: float) -> Captured | None:
         with self._changed:
             self._changed.wait_for(lambda: self._newest or self._has_ended, timeout)
-            captured = self._newest
-            self._newest = None
-        return captured
+            if len(self._newest) > 1 and monotonic() - self._newest[0].at > PATIENCE:
+                self._newest.popleft()
+            return self._newest.popleft() if self._newest else None
 
     def stop(self) -> None:
         """From now on `last_index` stays as it is."""
@@ -82,5 +86,5 @@ class Feed:
             self.last_index = each
             return
         self.last_index = each.frame.index
-        self._newest = each
+        self._newest.append(each)
         self._changed.notify()

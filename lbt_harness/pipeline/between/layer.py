@@ -15,7 +15,7 @@ from lbt_harness.pipeline.caller import Caller
 from lbt_harness.setup.sampling import Sample
 from lbt_harness.setup.settings import Recipe
 
-MOST_WAITING = 8
+MOST_WAITING = 4
 """Of the frames that pass while a detection is awaited, about so many are kept, and tracked again once it has come."""
 
 
