@@ -16,7 +16,7 @@ from lbt_harness.setup.sampling import Sample
 from lbt_harness.setup.settings import Recipe
 
 MOST_WAITING = 4
-"""Of the frames that pass while a detection is awaited, about so many are kept, and tracked again once it has come."""
+"""For each detection that is awaited, about so many frames are kept, and tracked again once it has come."""
 
 
 class BetweenFrames:
@@ -121,6 +121,7 @@ class BetweenFrames:
         if not self._waiting:
             self._found_then = found.copy()
         self._waiting.append(view)
-        thin(self._waiting, MOST_WAITING)
+        awaited = sum(each.is_detected for each in self._waiting)
+        thin(self._waiting, MOST_WAITING * awaited)
         tracks, _ = self._tracking.as_last_reported(preview.shown(preview.in_view()))
         return tracks
